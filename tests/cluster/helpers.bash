@@ -56,6 +56,7 @@ wait_job() {
 wait_output() { wait_until grep -Eqs -- "$2" "$1.out"; }
 
 # run_job NAME [SBATCH_OPTION...] <SCRIPT: submits, waits, and leaves the job's output in $output.
+# shellcheck disable=SC2034  # the caller reads it
 run_job() {
   submit "$@" && wait_job "$1" && output=$(job_output "$1")
 }
