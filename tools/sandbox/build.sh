@@ -38,12 +38,19 @@ compile() {
 # product_folder SLURM
 product_folder() { echo "${SEVAL_QUICK:+quick-}${1##*/}"; }
 
-stage_product() {
-  local folder type=Release
-  folder=$(product_folder "$1")
+# build_product FOLDER SLURM CMAKE_OPTION...
+build_product() {
+  local type=Release programs=/usr/bin
   [[ -z ${SEVAL_QUICK:-} ]] || type=None
-  configure "$folder" "$1" -DCMAKE_BUILD_TYPE=$type -DBUILD_TESTING=OFF
-  compile "$folder" "$1"
+  [[ $2 != /* ]] || programs=$2/bin
+  configure "$@" -DCMAKE_BUILD_TYPE=$type -DBUILD_TESTING=OFF -DSlurm_BIN_DIR="$programs"
+  compile "$1" "$2"
+}
+
+stage_product() {
+  local folder
+  folder=$(product_folder "$1")
+  build_product "$folder" "$1"
   in_build_root "$folder" "$1" sh -c 'rm -rf /build/stage && DESTDIR=/build/stage cmake --install /build'
 }
 
@@ -62,12 +69,16 @@ need_product() {
   once "product-$1" step "Building for Slurm $1" stage_product "$1"
 }
 
-pack_product() {
-  in_build_root "$(product_folder "$1")" "$1" sh -c "cd /build && rm -rf packages && cpack -B packages -G '$2'"
+# pack FOLDER SLURM DEB|RPM leaves the package in the folder's packages/.
+pack() { in_build_root "$1" "$2" sh -c "cd /build && rm -rf packages && cpack -B packages -G $3"; }
+
+need_deb() {
+  need_product "$1"
+  once "deb-$1" step "Making the deb for Slurm $1" pack "$(product_folder "$1")" "$1" DEB
 }
 
-# need_packages SLURM GENERATORS leaves them in the product folder's packages/.
-need_packages() {
-  need_product "$1"
-  once "packages-$1" step "Packaging for Slurm $1" pack_product "$@"
+# Systems that take an rpm keep Slurm's plugins in another folder.
+make_rpm() {
+  build_product "rpm-$(product_folder "$1")" "$1" -DSlurm_PLUGIN_DIR=/usr/lib64/slurm
+  pack "rpm-$(product_folder "$1")" "$1" RPM
 }

@@ -71,7 +71,7 @@ debian_mirror() {
 }
 
 prepare_host() {
-  local packages=(qemu-system-x86 mmdebstrap debian-archive-keyring cpio e2fsprogs xz-utils procps git)
+  local packages=(qemu-system-x86 mmdebstrap debian-archive-keyring cpio e2fsprogs xz-utils procps time git)
   command -v apt-get >/dev/null || die "the sandbox needs Debian 12 or 13"
   has_packages / "${packages[@]}" && [[ $(debian_mirror) ]] && return
   step "Installing QEMU and mmdebstrap" locked apt apt_install / "${packages[@]}"

@@ -24,14 +24,14 @@ with_image() {
 need_machine() {
   local word
   for word in $2; do
-    [[ $word =~ ^(cpus=[0-9]+|memory=[0-9]+[MG]|timeout=[0-9]+|cgroup=[12]|stock|package|docker|frameworks)$ ]] ||
+    [[ $word =~ ^(cpus=[0-9]+|memory=[0-9]+[MG]|timeout=[0-9]+|cgroup=[12]|instructions|stock|package|docker|frameworks)$ ]] ||
       die "unknown guest setting '$word'"
   done
   need_guest_image bookworm
   with_image need_guest_image "$1" "$2"
   if spec_has "$2" frameworks; then need_frameworks_disk; fi
   if spec_has "$2" package; then
-    need_packages "$1" DEB
+    need_deb "$1"
   elif ! spec_has "$2" stock; then
     need_product "$1"
   fi
@@ -61,13 +61,15 @@ write_payload() {
 
 # exec_qemu FOLDER SLURM SPEC: the console is on stdin and stdout.
 exec_qemu() {
-  local image boot cpu=qemu64,+rdrand disks=() cgroup prefix=/usr
+  local image boot cpu=qemu64,+rdrand extra=() cgroup prefix=/usr
   image=$(with_image guest_image "$2" "$3") boot=$image cgroup=$(spec_value "$3" cgroup 2)
   [[ $cgroup == 2 ]] || boot=$(guest_image bookworm) # Debian 13's kernel has no v1 memory controller
   [[ $2 != /* ]] || prefix=$2
   if spec_has "$3" frameworks; then
-    cpu=max disks=(-drive "file=$FRAMEWORKS.disk,format=raw,if=virtio,snapshot=on")
+    cpu=max extra=(-drive "file=$FRAMEWORKS.disk,format=raw,if=virtio,snapshot=on")
   fi
+  # The guest's clock then advances one nanosecond for each instruction.
+  if spec_has "$3" instructions; then extra+=(-icount "shift=0,sleep=off"); fi
   # One emulator thread: with several, QEMU 7.2 now and then panics the guest while its kernel patches itself.
   exec qemu-system-x86_64 -accel tcg,thread=single -cpu "$cpu" \
     -smp "$(spec_value "$3" cpus 8)" -m "$(spec_value "$3" memory 8G)" \
@@ -75,7 +77,7 @@ exec_qemu() {
     -kernel "$boot/kernel" -initrd "$boot/initrd" \
     -append "$KERNEL_OPTIONS CGROUP=$cgroup SLURM=$prefix" \
     -drive "file=$image/disk,format=raw,if=virtio,snapshot=on" \
-    -drive "file=$1/payload,format=raw,if=virtio,readonly=on" "${disks[@]}"
+    -drive "file=$1/payload,format=raw,if=virtio,readonly=on" "${extra[@]}"
 }
 
 # boot FOLDER SLURM SPEC: the guest starts on the request in the payload.

@@ -4,7 +4,7 @@
 readonly BUILD_ROOT=$CACHE/build-root FRAMEWORKS=$CACHE/frameworks
 readonly BUILD_PACKAGES=(
   g++ make cmake ninja-build ccache pkgconf git dpkg-dev file
-  libslurm-dev libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libfmt-dev catch2
+  libslurm-dev slurm-wlm-basic-plugins libyaml-cpp-dev libcli11-dev nlohmann-json3-dev libfmt-dev catch2
 )
 # No compiler: the guest is a production node.
 readonly GUEST_PACKAGES=(
@@ -36,7 +36,7 @@ need_build_root() {
   local packages=("${BUILD_PACKAGES[@]}" "$@")
   [[ -d $BUILD_ROOT ]] || step "Making the build root (once)" locked build-root make_build_root "${packages[@]}"
   has_packages "$BUILD_ROOT" "${packages[@]}" ||
-    step "Adding $* to the build root (once)" locked build-root apt_install "$BUILD_ROOT" "${packages[@]}"
+    step "Adding packages to the build root (once)" locked build-root apt_install "$BUILD_ROOT" "${packages[@]}"
 }
 
 # make_initrd ROOT: loads the disk drivers and unpacks the second disk over the first.

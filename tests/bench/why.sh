@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# `seval why` on the host, on a record of many commands and on a large log, each beside one a hundred times smaller.
+set -euo pipefail
+. "$(dirname "$0")/figures.bash"
+
+HOME=$(mktemp -d)
+trap 'rm -rf "$HOME"' EXIT
+
+# write_record JOB COMMANDS: a job that failed, so that its log is searched (docs/records.md has the format).
+write_record() {
+  local folder=$HOME/.local/state/seval/bench/0/$1/1700000000-0
+  mkdir -p "$folder"
+  awk -v job="$1" -v commands="$2" 'BEGIN {
+    print "begin format=1 at=1700000000000 cluster=bench job=" job " job_started=1700000000 step=batch node=n leads=1 ."
+    for (n = 0; n < commands; n++)
+      printf "command at=1700000%06d wall=9 cpu=7 name=verify-%d role=verify limit=104857600 peak=%d .\n", n, n,
+        4096 * (1 + n * 7919 % 20000)
+    print "end at=1700001000000 status=256 ."
+  }' >"$folder/batch.n"
+}
+
+write_log() { head -c "$2" <(yes 'step 1200 | loss 0.0213 | lr 3.0e-4 | memory 71.2 GB | CUDA graph captured') >"$1"; }
+
+peak_kib() { /usr/bin/time -f %M seval why "$@" 2>&1 >/dev/null; }
+
+# measure TITLE 'SMALL ARGUMENTS' 'LARGE ARGUMENTS'
+measure() {
+  local small large time
+  read -ra small <<<"$2"
+  read -ra large <<<"$3"
+  for _ in 1 2 3 4 5; do
+    time=$(microseconds seval why "${large[@]}")
+    echo "$time 1000000"
+  done | figure "seval why, $1" s '<=' 1
+  echo "$(peak_kib "${large[@]}") $(peak_kib "${small[@]}")" | figure '  memory, against a hundredth of that' x '<=' 1.25
+}
+
+cd "$HOME"
+write_record 1 1000
+write_record 2 100000
+write_log small.log 10M
+write_log large.log 1G
+[[ $(seval why 2) == *100?(,)000* ]] || { echo "seval why did not count the commands" && exit 1; }
+measure '100,000 commands' 1 2
+measure 'a 1 GB log' '--log small.log 1' '--log large.log 1'
