@@ -2,6 +2,7 @@
 # guest: cpus=2
 # Short commands, two at a time: bare, through `seval exec`, and through srun. The rounds alternate the three.
 set -euo pipefail
+# shellcheck source=tests/bench/figures.bash
 . /repo/tests/bench/figures.bash
 
 cluster_up nodbd

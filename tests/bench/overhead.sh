@@ -2,6 +2,7 @@
 # guest: cpus=1 instructions
 # What the plugin costs a job that uses none of its options. The clock counts instructions, so CPU time does too.
 set -euo pipefail
+# shellcheck source=tests/bench/figures.bash
 . /repo/tests/bench/figures.bash
 
 readonly CLIENTS=/sys/fs/cgroup/clients

@@ -2,6 +2,7 @@
 # guest: cpus=1 instructions timeout=7200
 # Many commands in one job, in ten equal parts. The clock counts instructions, so the host's load cannot bend the rate.
 set -euo pipefail
+# shellcheck source=tests/bench/figures.bash
 . /repo/tests/bench/figures.bash
 
 readonly COMMANDS=${1:-50000}

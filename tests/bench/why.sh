@@ -21,7 +21,7 @@ write_record() {
 
 write_log() { head -c "$2" <(yes 'step 1200 | loss 0.0213 | lr 3.0e-4 | memory 71.2 GB | CUDA graph captured') >"$1"; }
 
-peak_kib() { /usr/bin/time -f %M seval why "$@" 2>&1 >/dev/null; }
+peak_kib() { /usr/bin/time -o peak -f %M seval why "$@" >/dev/null && cat peak; }
 
 # measure TITLE 'SMALL ARGUMENTS' 'LARGE ARGUMENTS'
 measure() {
