@@ -58,6 +58,31 @@ run_fuzzers() {
   done
 }
 
+# What an administrator does: plain CMake on a clone. It starts with no Slurm, then finds one outside /usr.
+build_a_clone() {
+  rm -rf "$OUT/clone"
+  mkdir -p "$SCRATCH/no-slurm/include/slurm" "$OUT/clone/slurm/lib/slurm"
+  cp -r "$(guest_image trixie)/include" "$OUT/clone/slurm"
+  # shellcheck disable=SC2016  # the inner shell expands it
+  in_build_root clone "$SCRATCH/no-slurm" sh -exc '
+    git config --global safe.directory "*"
+    git clone file:///src /build/source
+    cd /build/source
+    make_install() { cmake -B build "$@" && cmake --build build -j"$(nproc)" && cmake --install build; }
+    make_install -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX=/build/installed
+    /build/installed/bin/seval --version
+    test -z "$(find /build -name spank_eval.so)"
+    make_install -DSlurm_ROOT=/build/slurm
+    test -n "$(find /build/installed /build/slurm -name spank_eval.so)"'
+}
+
+check_clone_build() {
+  need_build_root
+  need_guest_image trixie
+  step "Building a fresh clone with plain CMake" build_a_clone
+  count passed 1
+}
+
 # tidy FILE...: with no file, all the code, in unity batches so that heavy headers are parsed a few times only.
 tidy() {
   local folder=tidy unity=ON files=("${@/#//src/}")
