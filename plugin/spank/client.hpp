@@ -1,0 +1,13 @@
+// The hooks in sbatch, salloc and srun. To refuse, they print the reason and exit.
+#pragma once
+
+#include "core/settings.hpp"
+#include "spank/slurm.hpp"
+
+namespace seval {
+
+// A bad site setting refuses only jobs with --eval-* options.
+void client_init(spank_t spank, const Result<Settings>& settings);
+void client_options_read(spank_t spank, const Result<Settings>& settings);
+
+}  // namespace seval

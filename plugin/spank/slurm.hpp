@@ -1,0 +1,34 @@
+// Slurm's API, and all that differs in it between releases.
+#pragma once
+
+extern "C" {
+#include <slurm/spank.h>  // declares the hooks before its own extern "C"
+}
+
+#include <optional>
+#include <string>
+
+#include "core/record.hpp"
+
+namespace seval {
+
+// On the node: a variable of the job. Empty if it is not set, or is longer than a line may be.
+std::string job_variable(spank_t spank, const char* name);
+
+// On the node. T must be the type that spank.h gives for the item; zero if Slurm does not have it.
+template <class T>
+T job_item(spank_t spank, spank_item_t item) {
+  T value{};
+  return spank_get_item(spank, item, &value) == ESPANK_SUCCESS ? value : T{};
+}
+
+// "batch", "interactive", "extern" or the step's number.
+std::string step_name(spank_t spank);
+
+// One controller call, given up after a few seconds. Not for user_init or the task's own hooks.
+Result<ControllerEvent> ask_controller(Count job);
+
+// Has the controller send SIGKILL to the step on all of its nodes.
+Status kill_step(Count job, Count step);
+
+}  // namespace seval
