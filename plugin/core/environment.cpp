@@ -135,8 +135,8 @@ Patch patch_for_process(Variables variables, Facts facts) {
   const auto slurm = edit.editor({});
   own.cpus_per_task = slurm.number("SLURM_CPUS_PER_TASK");
   own.feeds_ranks =
-      own.place != Place::task && (slurm.number("SLURM_NTASKS") > 1 || slurm.number("SLURM_JOB_NUM_NODES") > 1);
-  if (own.place == Place::launcher) {
+      own.context != Context::task && (slurm.number("SLURM_NTASKS") > 1 || slurm.number("SLURM_JOB_NUM_NODES") > 1);
+  if (own.context == Context::launcher) {
     own.cpus = 0;
     own.memory = 0;
   }

@@ -12,7 +12,7 @@
 
 namespace seval {
 
-enum class Place {
+enum class Context {
   task,         // of an srun step
   launcher,     // the helper that mpirun starts with srun; the ranks are its children
   batch,        // the batch script
@@ -20,13 +20,13 @@ enum class Place {
   salloc,       // salloc's shell, on the submit host
   login,        // an SSH login adopted into the job
 };
-constexpr auto names(Place) {
+constexpr auto names(Context) {
   return std::to_array<std::string_view>({"task", "launcher", "batch", "interactive", "salloc", "login"});
 }
 
 // What a process has of its job. Zero is "not known".
 struct Situation {
-  Place place = Place::task;
+  Context context = Context::task;
   Count job = 0;
   Count cpus = 0;
   Bytes memory = 0;
@@ -38,7 +38,7 @@ struct Situation {
 
   static constexpr std::string_view kind = "env";
   static void fields(auto& self, auto& field) {
-    field("place", self.place);
+    field("context", self.context);
     field("job", self.job);
     field("cpus", self.cpus);
     field("memory", self.memory);

@@ -87,7 +87,7 @@ void drop_parent_step(RuleEditor& editor) {
 
 // For jobs that a step submitted without sbatch, through the library or REST.
 void rule_nested(const Facts& facts, RuleEditor& editor) {
-  if (facts.situation.place == Place::batch && editor.variables().find("SLURM_SRUN_COMM_PORT"))
+  if (facts.situation.context == Context::batch && editor.variables().find("SLURM_SRUN_COMM_PORT"))
     drop_parent_step(editor);
 }
 
@@ -110,11 +110,11 @@ void match_tres_to_cpus(RuleEditor& editor) {
 }
 
 void rule_tres(const Facts& facts, RuleEditor& editor) {
-  if (facts.situation.place != Place::login) match_tres_to_cpus(editor);
+  if (facts.situation.context != Context::login) match_tres_to_cpus(editor);
 }
 
 bool is_step_task(const Facts& facts) {
-  return facts.situation.place == Place::task || facts.situation.place == Place::launcher;
+  return facts.situation.context == Context::task || facts.situation.context == Context::launcher;
 }
 
 // In Slurm mode JAX takes only the GPU numbered SLURM_LOCALID, unless it is given a list.
@@ -136,12 +136,12 @@ void rule_single(const Facts& facts, RuleEditor& editor) {
 }
 
 void rule_jax(const Facts& facts, RuleEditor& editor) {
-  const Place place = facts.situation.place;
-  if (place == Place::batch && editor.number("SLURM_NTASKS") == 1 && editor.number("SLURM_JOB_NUM_NODES") == 1 &&
+  const Context context = facts.situation.context;
+  if (context == Context::batch && editor.number("SLURM_NTASKS") == 1 && editor.number("SLURM_JOB_NUM_NODES") == 1 &&
       facts.situation.gpus <= 1) {
     editor.offer("SLURM_STEP_NODELIST", facts.node);
   }
-  if ((place == Place::salloc || place == Place::login) && !editor.variables().find("SLURM_LOCALID")) {
+  if ((context == Context::salloc || context == Context::login) && !editor.variables().find("SLURM_LOCALID")) {
     editor.offer("SLURM_LOCALID", 0);
     keep_every_gpu(facts, editor);
   }
@@ -222,7 +222,7 @@ void rule_build(const Facts& facts, RuleEditor& editor) {
 std::uint64_t rendezvous_port(std::uint64_t job, std::uint64_t step) { return 20000 + (job * 127 + step) % 12763; }
 
 void rule_torch(const Facts& facts, RuleEditor& editor) {
-  if (facts.situation.place != Place::task) return;
+  if (facts.situation.context != Context::task) return;
   editor.offer("RANK", editor.number("SLURM_PROCID"));
   editor.offer("WORLD_SIZE", editor.number("SLURM_STEP_NUM_TASKS"));
   editor.offer("LOCAL_RANK", editor.number("SLURM_LOCALID"));

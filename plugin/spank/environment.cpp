@@ -46,7 +46,7 @@ void prepare_salloc_shell() noexcept try {
   if (job == kept.situation.job || !std::exchange(kept.shell_is_pending, false)) return;
   ask_end_time_once(job);
   Facts facts{.situation = kept.situation, .node = host_name()};
-  facts.situation.place = Place::salloc;
+  facts.situation.context = Context::salloc;
   facts.situation.job = job;
   facts.situation.gpus = count_visible_gpus(own_variables(), kept.situation.gpus);
   patch_own_variables(patch_for_process(own_variables(), facts));
@@ -71,11 +71,11 @@ bool runs_mpi_launcher(spank_t spank) {
   return std::find(launchers.begin(), launchers.end(), path.substr(path.rfind('/') + 1)) != launchers.end();
 }
 
-Place place_of_step(spank_t spank) {
+Context context_of_step(spank_t spank) {
   const std::string step = step_name(spank);
-  if (step == "batch") return Place::batch;
-  if (step == "interactive") return Place::interactive;
-  return runs_mpi_launcher(spank) ? Place::launcher : Place::task;
+  if (step == "batch") return Context::batch;
+  if (step == "interactive") return Context::interactive;
+  return runs_mpi_launcher(spank) ? Context::launcher : Context::task;
 }
 
 Variables step_variables(spank_t spank) { return Variables(job_item<char**>(spank, S_JOB_ENV)); }
@@ -116,7 +116,7 @@ bool wants_end_time(spank_t spank, const Settings& settings, const Plan& plan) {
 void apply_task_environment(spank_t spank, const Settings& settings, const Plan& plan, Bytes step_memory,
                             Count role_cores, std::optional<Seconds> end_time) {
   const auto variables = step_variables(spank);
-  Facts facts{.situation = {.place = place_of_step(spank),
+  Facts facts{.situation = {.context = context_of_step(spank),
                             .job = job_item<std::uint32_t>(spank, S_JOB_ID),
                             .cpus = job_item<std::uint16_t>(spank, S_JOB_NCPUS),
                             .memory = step_memory,
@@ -129,7 +129,7 @@ void apply_task_environment(spank_t spank, const Settings& settings, const Plan&
   if (facts.asked_end_time) facts.end_time = end_time;
 
   auto& own = facts.situation;
-  if (own.place == Place::task) {
+  if (own.context == Context::task) {
     facts.local_tasks = std::max<Count>(job_item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT), 1);
     // Slurm reports 1 where no -c was given, and the tasks then share all of the step's CPUs.
     const Count asked = job_item<std::uint32_t>(spank, S_STEP_CPUS_PER_TASK);
