@@ -56,7 +56,11 @@ void Arguments::positional(const std::string& name, std::vector<std::string>& ta
     target = values;
     return true;
   };
-  parser_->app.add_option(name, keep, help)->expected(std::max(least, 1), most)->required(least > 0)->type_name("");
+  parser_->app.add_option(name, keep, help)
+      ->expected(std::max(least, 1), most)
+      ->required(least > 0)
+      ->type_name("")
+      ->allow_extra_args(most < 0);
 }
 
 void Arguments::after_dashes(const std::string& name, std::vector<std::string>& target, const std::string& help) {

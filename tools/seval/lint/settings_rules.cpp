@@ -1,0 +1,194 @@
+// Values and combinations in slurm.conf that Slurm refuses or drops.
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+#include "seval/lint/site_rules.hpp"
+#include "seval/readers/slurm_values.hpp"
+
+namespace seval {
+namespace {
+
+struct Choices {
+  std::string_view key;
+  Releases accepted;
+  std::string_view words;
+  std::string_view instead = "remove it";
+};
+
+// Sites build select, task and proctrack plugins of their own, so for those only a near miss is an error.
+constexpr auto plugin_choices = std::to_array<Choices>({
+    {"SelectType", {}, "select/cons_tres select/linear"},
+    {"SelectType", until(2302), "select/cons_res", "write select/cons_tres"},
+    {"TaskPlugin", {}, "task/affinity task/cgroup task/none"},
+    {"ProctrackType", {}, "proctrack/cgroup proctrack/linuxproc proctrack/pgid"},
+    {"JobAcctGatherType", {}, "jobacct_gather/cgroup jobacct_gather/linux jobacct_gather/none"},
+});
+
+constexpr auto parameter_choices = std::to_array<Choices>({
+    {"SelectTypeParameters",
+     {},
+     "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_Memory CR_ONE_TASK_PER_CORE "
+     "CR_CORE_DEFAULT_DIST_BLOCK CR_LLN CR_PACK_NODES"},
+    {"SelectTypeParameters", until(2311), "other_cons_res other_cons_tres"},
+    {"SelectTypeParameters", since(2311),
+     "LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ENFORCE_BINDING_GRES ONE_TASK_PER_SHARING_GRES"},
+    {"SelectTypeParameters", since(2605), "CR_NO_DIST_TOPO_BLOCK"},
+    {"TaskPluginParam", {}, "None Sockets Cores Threads Verbose Autobind SlurmdOffSpec"},
+    {"TaskPluginParam", since(2411), "OOMKillStep"},
+    {"TaskPluginParam", since(2505), "SlurmdSpecOverride"},
+});
+
+void check_choice(const ConfSetting& setting, std::string_view item, bool is_plugin, Findings& findings) {
+  std::vector<std::string_view> known;
+  for (const Choices& choices : is_plugin ? std::span<const Choices>(plugin_choices) : parameter_choices) {
+    if (choices.key != setting.key) continue;
+    for (const std::string_view word : split(choices.words, ' ')) {
+      known.push_back(word);
+      if (is_plugin ? item != word && item != base_name(word) : !equal_ignoring_case(item, word)) continue;
+      findings.require(choices.accepted, Rule::bad_value, setting.place, word, std::string(choices.instead));
+      return;
+    }
+  }
+  if (known.empty() || (is_plugin && !nearest(item, known))) return;
+  findings.add(Rule::bad_value, setting.place, format("Slurm refuses {} in {}", quote(item), setting.key),
+               suggest(item, known, "remove it"));
+}
+
+void check_choices(const ConfSettings& settings, Findings& findings) {
+  for (const ConfSetting& setting : settings.all) {
+    const bool is_plugin = std::ranges::count(plugin_choices, setting.key, &Choices::key) > 0;
+    if (!is_plugin && std::ranges::count(parameter_choices, setting.key, &Choices::key) == 0) continue;
+    for (const std::string_view item : split(setting.value, ',')) {
+      if (findings.full(setting.place.source)) return;
+      if (!item.empty()) check_choice(setting, item.substr(0, item.find('=')), is_plugin, findings);
+    }
+  }
+}
+
+void check_exclusive_pairs(const ConfSettings& settings, Findings& findings) {
+  for (const std::string_view start : {"DefMemPer", "MaxMemPer"}) {
+    const ConfSetting* per_cpu = settings.find(format("{}CPU", start));
+    const ConfSetting* per_node = settings.find(format("{}Node", start));
+    if (per_cpu == nullptr || per_node == nullptr) continue;
+    findings.add(Rule::ignored_setting, per_cpu->place,
+                 format("Slurm ignores {} because {} is set", per_cpu->key, per_node->key), "keep one of them");
+  }
+}
+
+void check_partition(const ConfRecord& partition, Findings& findings) {
+  ConfSettings own;  // a partition's own value replaces the DEFAULT line's, of either kind
+  for (const ConfSetting& setting : partition.settings.all) {
+    if (setting.place.source == partition.name.place.source && setting.place.line >= partition.name.place.line) {
+      own.all.push_back(setting);
+    }
+    if ((setting.key == "MaxTime" || setting.key == "DefaultTime") && !parse_slurm_time(setting.value)) {
+      findings.add(Rule::bad_value, setting.place, format("Slurm refuses {} for {}", quote(setting.value), setting.key),
+                   "write minutes, H:M:S, D-H:M:S or INFINITE");
+    }
+  }
+  check_exclusive_pairs(own, findings);
+}
+
+void check_fast_schedule(const ConfSettings& settings, Findings& findings) {
+  const ConfSetting* setting = settings.find("FastSchedule");
+  if (setting == nullptr) return;
+  if (settings.number("FastSchedule") == 1) {
+    findings.add(Rule::obsolete_key, setting->place, "Slurm ignores FastSchedule=1", "remove it");
+  } else {
+    findings.add(Rule::unknown_key, setting->place,
+                 "FastSchedule has been removed, and slurmctld does not start with it",
+                 "remove it; SlurmdParameters=config_overrides replaces FastSchedule=2");
+  }
+}
+
+void check_combinations(const Site& site, Findings& findings) {
+  const ConfSettings& settings = site.slurm.settings;
+  const auto fatal_if = [&](bool condition, std::string_view key, const char* message, const char* fix) {
+    if (condition && settings.find(key) != nullptr) {
+      findings.add(Rule::fatal_combination, settings.find(key)->place, message, fix);
+    }
+  };
+  const auto selects = [&](std::string_view unit) {
+    return settings.has_item("SelectTypeParameters", unit) ||
+           settings.has_item("SelectTypeParameters", format("{}_Memory", unit));
+  };
+  const bool shares_nodes = selects("CR_CPU") || selects("CR_Core") || selects("CR_Socket");
+  const bool linear = site.allocates_whole_nodes(findings.target());
+  const bool contains = settings.has_item("PrologFlags", "Contain") || settings.has_item("PrologFlags", "X11") ||
+                        settings.has_item("PrologFlags", "RunInJob");
+
+  fatal_if(linear && shares_nodes, "SelectTypeParameters",
+           "slurmctld exits: select/linear gives out whole nodes, not CPUs, cores or sockets",
+           "set SelectType=select/cons_tres");
+  fatal_if(
+      site.uses("SelectType", "cons_tres") && !shares_nodes && settings.has_item("SelectTypeParameters", "CR_Memory"),
+      "SelectTypeParameters", "slurmctld exits: select/cons_tres needs CPUs, cores or sockets as well as memory",
+      "write CR_Core_Memory");
+  fatal_if(selects("CR_CPU") && settings.has_item("SelectTypeParameters", "CR_ONE_TASK_PER_CORE") &&
+               findings.target().within(since(2302)),
+           "SelectTypeParameters", "Slurm refuses CR_ONE_TASK_PER_CORE with CR_CPU", "write CR_Core_Memory");
+  fatal_if(linear || site.uses("SelectType", "cons_res"), "MaxNodeCount", "MaxNodeCount needs select/cons_tres",
+           "set SelectType=select/cons_tres");
+  fatal_if(settings.has_item("TaskPluginParam", "OOMKillStep") && !site.uses("TaskPlugin", "cgroup"), "TaskPluginParam",
+           "Slurm refuses OOMKillStep without task/cgroup", "add task/cgroup to TaskPlugin");
+  fatal_if(contains && settings.has_item("PrologFlags", "NoHold"), "PrologFlags",
+           "Slurm refuses NoHold with Contain or X11", "remove NoHold");
+  fatal_if(settings.has_item("PrologFlags", "X11") && site.uses("ProctrackType", "linuxproc"), "PrologFlags",
+           "Slurm refuses X11 with proctrack/linuxproc", "set ProctrackType=proctrack/cgroup");
+  for (const std::string_view key : {"JobContainerType", "NamespaceType"}) {
+    fatal_if(site.uses(key, "tmpfs") && !contains, key, "Slurm refuses this plugin without PrologFlags=Contain",
+             "add Contain to PrologFlags");
+  }
+  fatal_if(settings.has_item("JobAcctGatherParams", "UsePss") && settings.has_item("JobAcctGatherParams", "NoShared"),
+           "JobAcctGatherParams", "Slurm refuses UsePss with NoShared", "keep one of them");
+  fatal_if(site.cgroup && site.cgroup->settings.text("CgroupPlugin") == "disabled" && site.uses("TaskPlugin", "cgroup"),
+           "TaskPlugin", "slurmd exits: task/cgroup cannot run with CgroupPlugin=disabled in cgroup.conf",
+           "remove CgroupPlugin=disabled");
+}
+
+void check_required_keys(const Conf& conf, Findings& findings) {
+  const Place top{conf.sources.front()};
+  if (conf.settings.find("ClusterName") == nullptr) {
+    findings.add(Rule::missing_key, top, "Slurm does not start without ClusterName", "add ClusterName=NAME");
+  }
+  if (conf.settings.find("SlurmctldHost") == nullptr && conf.settings.find("ControlMachine") == nullptr) {
+    findings.add(Rule::missing_key, top, "Slurm does not start without SlurmctldHost", "add SlurmctldHost=HOST");
+  }
+}
+
+void advise_on_job_control(const Site& site, Findings& findings) {
+  const ConfSettings& settings = site.slurm.settings;
+  const auto advise_if = [&](bool condition, Rule rule, std::string_view key, const char* message, const char* fix) {
+    const ConfSetting* setting = settings.find(key);
+    if (condition)
+      findings.add(rule, setting != nullptr ? setting->place : Place{site.slurm.sources.front()}, message, fix);
+  };
+  advise_if(site.uses("ProctrackType", "linuxproc") || site.uses("ProctrackType", "pgid"), Rule::weak_process_tracking,
+            "ProctrackType", "a process that detaches itself escapes its job", "set ProctrackType=proctrack/cgroup");
+  advise_if(settings.find("JobAcctGatherType") == nullptr || site.uses("JobAcctGatherType", "none"),
+            Rule::weak_accounting, "JobAcctGatherType", "no job's memory use is recorded",
+            "set JobAcctGatherType=jobacct_gather/cgroup");
+  advise_if(site.uses("JobAcctGatherType", "linux"), Rule::weak_accounting, "JobAcctGatherType",
+            "memory use is sampled, so sacct misses short peaks", "set JobAcctGatherType=jobacct_gather/cgroup");
+  advise_if(settings.number("KillWait").value_or(30) < 30, Rule::short_kill_wait, "KillWait",
+            "jobs get less than the default 30 seconds to clean up after SIGTERM", "raise KillWait");
+  advise_if(settings.number("UnkillableStepTimeout").value_or(1e9) < 5 * settings.number("MessageTimeout").value_or(10),
+            Rule::short_kill_wait, "UnkillableStepTimeout", "this is less than five times MessageTimeout",
+            "raise UnkillableStepTimeout");
+}
+
+}  // namespace
+
+void check_slurm_settings(const Site& site, Findings& findings) {
+  check_choices(site.slurm.settings, findings);
+  check_exclusive_pairs(site.slurm.settings, findings);
+  check_fast_schedule(site.slurm.settings, findings);
+  for (const Partition& partition : site.partitions) check_partition(*partition.record, findings);
+  if (!site.slurm.complete) return;
+  check_required_keys(site.slurm, findings);
+  check_combinations(site, findings);
+  advise_on_job_control(site, findings);
+}
+
+}  // namespace seval

@@ -1,0 +1,130 @@
+#include "seval/readers/directives.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+
+namespace seval {
+namespace {
+
+constexpr std::size_t max_directive_words = 10'000;
+
+bool is_c_space(char c) { return c_spaces.find(c) != std::string_view::npos; }
+
+void check_script_bytes(const SourcePtr& source, Findings& findings) {
+  const std::string& text = source->text();
+  const auto refuse = [&](std::size_t offset, std::string_view what, const char* fix) {
+    findings.add(Rule::script_refused, place_at(source, offset), format("sbatch refuses a script {}", what), fix);
+  };
+  if (text.find_first_not_of(c_spaces) == std::string::npos) {
+    refuse(0, "that is empty", "start it with #!/bin/bash");
+  } else if (const std::size_t nul = text.find('\0'); nul != std::string::npos) {
+    refuse(nul, "that holds a NUL byte, as UTF-16 does", "save it as UTF-8 with no byte order mark");
+  } else if (text.starts_with(byte_order_mark)) {
+    refuse(0, "that starts with a byte order mark", "save it as UTF-8 with no byte order mark");
+  } else if (!text.starts_with("#!")) {
+    refuse(0, "that does not start with #!", "make #!/bin/bash the very first line");
+  }
+  if (const std::size_t dos = text.find("\r\n"); dos != std::string::npos) {
+    refuse(dos, "with DOS line ends", "convert it with dos2unix");
+  }
+}
+
+// Such as an indented "#SBATCH --mem=1G", or "#SBTACH --mem=1G". "##SBATCH" and "# SBATCH" are off on purpose.
+void check_near_directive(const Place& place, std::string_view line, Findings& findings) {
+  const std::string_view text = trim(line);
+  const std::string_view marker = text.substr(0, text.find_first_of(c_spaces));
+  const std::string_view rest = trim(text.substr(marker.size()));
+  if (!rest.starts_with('-') || marker.starts_with("##") || marker.starts_with("#!") || marker == "sbatch") return;
+  constexpr std::array<std::string_view, 1> right{"#SBATCH"};
+  if (!nearest(marker, right) || (marker != "SBATCH" && !marker.starts_with('#'))) return;
+  // "#sbatch --array=1-3 job.sh" is a note on how to submit.
+  const std::string_view last = rest.substr(rest.find_last_of(c_spaces) + 1);
+  if (marker == "#sbatch" && !last.starts_with('-') && last.find('.') != std::string_view::npos) return;
+  const bool indented = marker == "#SBATCH";
+  findings.add(Rule::directive_ignored, {place.source, place.line, line.find(marker) + 1},
+               indented ? "sbatch ignores an indented directive" : format("sbatch ignores {}", quote(marker)),
+               "write #SBATCH in the first column, or ##SBATCH to turn the line off");
+}
+
+// Reads from `at` to the end of a word. Empty where sbatch stops reading the line.
+std::string take_directive_word(std::string_view line, std::size_t& at, const Place& place, Findings& findings) {
+  std::string word;
+  char quote = '\0';
+  // From 24.05 on, a backslash keeps a space in the word.
+  const bool escapes_space = findings.target().overlaps(since(2405));
+  for (; at < line.size() && (quote != '\0' || (!is_c_space(line[at]) && line[at] != '#')); ++at) {
+    if (line[at] == '\\') {
+      if (++at == line.size()) break;
+      if (quote == '\0' && is_c_space(line[at]) && !(escapes_space && line[at] == ' ')) break;
+      word += line[at];
+    } else if (quote == '\0' ? line[at] == '"' || line[at] == '\'' : line[at] == quote) {
+      quote = quote == '\0' ? line[at] : '\0';
+    } else {
+      word += line[at];
+    }
+  }
+  if (quote == '\0') return word;
+  findings.add(Rule::directive_syntax, place, "sbatch refuses a quote that is not closed on its line",
+               "close it, or put a backslash before it");
+  return {};
+}
+
+bool is_component_separator(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(c_spaces));
+  return equal_ignoring_case(word, "hetjob") || equal_ignoring_case(word, "packjob");
+}
+
+void read_directive(const Place& start, std::size_t at, Directives& directives, Findings& findings) {
+  const std::string_view line = start.source->line(start.line);
+  if (is_component_separator(trim(line.substr(at)))) directives.components.emplace_back();
+  while ((at = line.find_first_not_of(c_spaces, at)) != std::string_view::npos) {
+    const Place place{start.source, start.line, at + 1};
+    if (line[at] == ':') {
+      return findings.add(Rule::directive_syntax, place, "sbatch refuses a word that starts with ':'",
+                          "remove it; '#SBATCH hetjob' starts a new component");
+    }
+    const bool separator = is_component_separator(line.substr(at, 8));
+    std::string word = take_directive_word(line, at, place, findings);
+    if (word.empty() || separator) {
+      const std::string_view rest = trim(line.substr(at));
+      if (rest.empty() || rest.starts_with('#')) return;
+      return findings.add(Rule::directive_ignored, place,
+                          format("sbatch ignores the rest of the line after {}", separator ? word : "an empty word"),
+                          "move the rest to a line of its own");
+    }
+    directives.components.back().push_back({std::move(word), place});
+    if (directives.components.back().size() > max_directive_words) return;
+  }
+}
+
+}  // namespace
+
+Directives read_directives(const SourcePtr& source, Findings& findings) {
+  check_script_bytes(source, findings);
+  Directives directives;
+  std::size_t words = 0;
+  for (std::size_t number = 1; number <= source->line_count(); ++number) {
+    std::string_view line = source->line(number);
+    if (line.starts_with("#SBATCH") || line.starts_with("#SLURM")) {
+      const std::size_t before = directives.components.back().size();
+      read_directive({source, number}, line.starts_with("#SLURM") ? 6 : 7, directives, findings);
+      words += std::max(directives.components.back().size(), before + 1) - before;
+      if (words <= max_directive_words) continue;
+      findings.add(Rule::input_limit, {source, number},
+                   format("the directives have more words than the limit of {}", max_directive_words), "use fewer");
+      return {};
+    }
+    if (number == 1 && line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    check_near_directive({source, number}, line, findings);
+    const std::size_t first = line.find_first_not_of(c_spaces);
+    if (first != std::string_view::npos && line[first] != '#') {
+      directives.first_command = number;
+      break;
+    }
+  }
+  return directives;
+}
+
+}  // namespace seval

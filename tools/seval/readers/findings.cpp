@@ -1,0 +1,71 @@
+#include "seval/readers/findings.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "core/text.hpp"
+#include "node/system.hpp"
+
+namespace seval {
+
+const Finding* Findings::first_error() const {
+  const auto found = std::ranges::find(list_, Severity::error, &Finding::severity);
+  return found == list_.end() ? nullptr : &*found;
+}
+
+bool Findings::full(const SourcePtr& source) const {
+  const auto count = counts_.find(source.get());
+  return count != counts_.end() && count->second > max_per_file;
+}
+
+void Findings::add(Rule rule, const Place& place, std::string message, std::string fix) {
+  if (full(place.source)) return;
+  if (++counts_[place.source.get()] <= max_per_file) {
+    list_.push_back({rule, place, std::move(message), std::move(fix)});
+  } else {
+    list_.push_back({Rule::input_limit, place, format("the file has more than the limit of {} findings", max_per_file),
+                     "correct the ones above, then lint it again"});
+  }
+}
+
+bool Findings::require(Releases accepted, Rule rule, const Place& place, std::string_view what, std::string fix) {
+  const bool usable = accepted.overlaps(target_);
+  if (!usable && accepted.first > target_.last) {
+    add(rule, place, format("{} needs Slurm {} or later", what, to_string(Releases{accepted.first, accepted.first})),
+        "remove it, or upgrade Slurm");
+  } else if (accepted.last < target_.last) {
+    const int removed = *std::ranges::upper_bound(known_releases, accepted.last);
+    add(usable ? Rule::removed_later : rule, place,
+        format("Slurm {} and later refuse {}", to_string(Releases{removed, removed}), what), std::move(fix));
+  }
+  return usable;
+}
+
+SourcePtr Findings::read(const std::string& path) {
+  // Opening a named pipe must not wait for a writer, but reading one that has a writer must.
+  const auto file = open_file(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (file) fcntl(file->get(), F_SETFL, 0);
+  if (file) errno = 0;
+  auto text = file ? read_all(file->get(), max_source_bytes) : file.error();
+  if (text) return make_source(path, std::move(*text));
+  if (const int cause = errno; cause != 0) {
+    add(Rule::unreadable_file, {make_source(path, "")}, format("cannot read the file: {}", std::strerror(cause)),
+        "check the path and its permissions");
+  } else {
+    add(Rule::input_limit, {make_source(path, "")}, "the file is larger than the limit of 16 MiB", "make it smaller");
+  }
+  return nullptr;
+}
+
+std::string to_string(const Finding& finding) {
+  return format("{}:{}: {}; {}", to_string(finding.place), finding.place.column, finding.message, finding.fix);
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> candidates, std::string_view otherwise) {
+  const auto meant = nearest(word, candidates);
+  return meant ? format("did you mean '{}'?", *meant) : std::string(otherwise);
+}
+
+}  // namespace seval

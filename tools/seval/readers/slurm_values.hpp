@@ -1,0 +1,28 @@
+// Option values, read exactly as sbatch reads them. Each function is empty where sbatch refuses the text.
+// Sizes and times are in core/units.hpp.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace seval {
+
+// A whole number from `least` up.
+std::optional<std::uint64_t> slurm_count(const std::string& text, long least = 1);
+// The fewest nodes that --nodes allows.
+std::optional<std::uint64_t> slurm_min_nodes(const std::string& text);
+// The highest index of --array.
+std::optional<std::uint64_t> slurm_last_array_index(std::string_view text);
+bool is_slurm_distribution(std::string_view text);
+
+struct WarningSignal {
+  int number = 0;
+  std::uint64_t seconds = 60;
+  bool batch_only = false;
+};
+
+std::optional<WarningSignal> slurm_warning_signal(std::string_view text);
+
+}  // namespace seval
