@@ -115,6 +115,7 @@ Status apply_option(Options& options, std::string_view name, std::string_view va
   for (const auto& spec : option_specs) {
     known.emplace_back(spec.name);
     if (name != spec.name) continue;
+    options.any_given = true;
     const auto stored = spec.store(options, value);
     return stored ? stored : fail("--{}: {}", name, stored.error().message);
   }

@@ -80,6 +80,7 @@ struct Options {
   std::optional<TeardownStop> teardown_stop{};
   std::optional<std::string> env{};
   std::optional<Bytes> memory_per_worker{};
+  bool any_given = false;
 
   // Whether any option sizes evaluator jobs.
   bool has_resources() const;

@@ -77,6 +77,8 @@ const Share& largest_share(const Plan& plan, Measure measure) {
   })];
 }
 
+Bytes default_headroom(const Plan& plan) { return script_headroom + headroom_per_job * most_jobs(plan); }
+
 // Slurm counts a step's memory in whole MiB.
 Bytes pool_memory(const Share& share) { return share.jobs * round_up(share.memory, mebibyte); }
 
@@ -88,25 +90,15 @@ Asked<Bytes> needed_memory(const Plan& plan) {
   return {total, format("{} x {}{} = {}M", share.jobs, format_size(share.memory), headroom, total / mebibyte)};
 }
 
-Count gpus_on_a_node(const Request& request, Count tasks) {
-  if (request.gpus_per_node) return *request.gpus_per_node;
-  if (request.gpus_per_task) return std::min<Count>(*request.gpus_per_task * std::min(tasks, 0xffffU), largest_count);
-  return divide_up(request.gpus.value_or(0), request.nodes.value_or(1));
-}
-
-// At most this many of the user's tasks share a node; 0 if only the node can tell.
-Count tasks_on_a_node(const Request& request) {
-  if (request.tasks_per_node) return std::min(*request.tasks_per_node, request.tasks.value_or(UINT32_MAX));
-  if (request.tasks) return divide_up(*request.tasks, request.nodes.value_or(1));
-  if (request.tasks_per_gpu) return std::min(*request.tasks_per_gpu, largest_count) * gpus_on_a_node(request, 1);
-  return request.tasks_by_hardware ? 0 : 1;
-}
-
 // One task in all is the shape that the plan itself asks for, so the usual `--ntasks=1` changes nothing.
 bool lays_out_tasks(const Request& request) {
   if (request.tasks) return *request.tasks > 1;
   if (request.tasks_per_node) return *request.tasks_per_node > 1 || request.nodes.value_or(1) > 1;
   return request.tasks_per_gpu || request.tasks_by_hardware;
+}
+
+Count cpus_in_a_core(const Request& request) {
+  return std::max(std::min(request.threads_per_core, request.threads_to_use.value_or(largest_count)), 1U);
 }
 
 // Nothing if the user left CPUs to us; an amount of 0 if only the node can tell.
@@ -124,7 +116,7 @@ std::optional<Asked<std::uint64_t>> users_cpus(const Request& request, const Pla
 
 Status plan_cpus(const Request& request, Resolution& out) {
   const auto own = users_cpus(request, out.plan);
-  const Count threads = std::max(request.threads_per_core, 1U);
+  const Count threads = cpus_in_a_core(request);
   const auto cpus = static_cast<Count>(std::min<std::uint64_t>(own ? own->amount : 0, largest_count));
   // Slurm gives jobs and steps whole cores, so steps that run side by side cannot share one.
   const auto unit = [&](const Share& share) { return share.jobs > 1 && !out.plan.has_layout ? threads : 1; };
@@ -139,8 +131,7 @@ Status plan_cpus(const Request& request, Resolution& out) {
   };
   const Share& share = largest_share(out.plan, pool_cpus);
   const std::uint64_t needed = pool_cpus(share);
-  const std::string rounding =
-      share.cores % unit(share) == 0 ? "" : format(" (whole cores of {} threads)", request.threads_per_core);
+  const std::string rounding = share.cores % unit(share) == 0 ? "" : format(" (whole cores of {} threads)", threads);
   out.cpu_arithmetic = format("{} x {}{} = {}", share.jobs, needed / share.jobs, rounding, needed);
   if (needed > largest_count) return fail("{} CPUs is more than Slurm's {}", out.cpu_arithmetic, largest_count);
   out.needed_cpus = static_cast<Count>(needed);
@@ -164,16 +155,16 @@ std::optional<Asked<Bytes>> users_memory(const Request& request, const Resolutio
   if (!request.memory_per_cpu) return std::nullopt;
   const auto own = users_cpus(request, out.plan);
   const std::uint64_t cpus = own ? own->amount : out.needed_cpus;
-  return times("mem-per-cpu", *request.memory_per_cpu, round_up<std::uint64_t>(cpus, request.threads_per_core), "CPUs");
+  return times("mem-per-cpu", *request.memory_per_cpu, round_up<std::uint64_t>(cpus, cpus_in_a_core(request)), "CPUs");
 }
 
 Status plan_memory(const Options& options, const Request& request, Resolution& out) {
   Plan& plan = out.plan;
-  const Count most_jobs = largest_share(plan, [](const Share& share) { return share.jobs; }).jobs;
-  plan.headroom = options.headroom.value_or(request.lone_step ? 0 : script_headroom + headroom_per_job * most_jobs);
+  plan.headroom = options.headroom.value_or(request.lone_step ? 0 : default_headroom(plan));
+  plan.whole_node = request.memory == 0U;
   out.headroom_origin = options.headroom    ? "--eval-headroom"
                         : request.lone_step ? "a lone srun"
-                                            : format("256M + 8M x {} jobs", most_jobs);
+                                            : format("256M + 8M x {} jobs", most_jobs(plan));
   const auto needed = needed_memory(plan);
   if (needed.amount > largest_size) return fail("{} is more than {}", needed.source, format_size(largest_size));
   out.needed_memory = needed.amount;
@@ -188,7 +179,8 @@ Status plan_memory(const Options& options, const Request& request, Resolution& o
   if (const auto job = own.value_or(needed); job.amount > 0) {
     if (auto fits = fit_to_memory(plan, job.amount, job.source); !fits) return fits;
   }
-  if (needed.amount == 0) out.notes.push_back("no memory per job is set, so " + describe_shares(plan));
+  if (needed.amount == 0 && !request.lone_step)
+    out.notes.push_back("no memory per job is set, so " + describe_shares(plan));
   return {};
 }
 
@@ -210,7 +202,8 @@ Status plan_teardown(const Options& options, const Request& request, Plan& plan)
 
 Result<Resolution> resolve(const Options& options, const Config& config, const Request& request) {
   Resolution out;
-  out.plan = {.has_resources = options.has_resources(),
+  out.plan = {.has_options = options.any_given,
+              .has_resources = options.has_resources(),
               .oom = options.oom.value_or(OomPolicy::stop),
               .env = options.env.value_or(""),
               .memory_per_worker = options.memory_per_worker.value_or(0),
@@ -220,15 +213,58 @@ Result<Resolution> resolve(const Options& options, const Config& config, const R
               .warning_lead = request.warning_lead};
   if (auto planned = plan_teardown(options, request, out.plan); !planned) return planned.error();
   if (options.role && !request.lone_step) return fail("--eval-role picks the role of one step: give it to srun");
+  out.plan.gpus = gpus_on_a_node(request);
   if (!out.plan.has_resources) return out;
 
   out.plan.has_layout = lays_out_tasks(request);
-  out.plan.gpus = std::min(gpus_on_a_node(request, tasks_on_a_node(request)), largest_count);
+
   pick_shares(options, config, out);
   if (request.lone_step) keep_one_job(options.role.value_or(Role::shared), out);
   if (auto planned = plan_cpus(request, out); !planned) return planned.error();
   if (auto planned = plan_memory(options, request, out); !planned) return planned.error();
   return out;
+}
+
+Result<Plan> amend_plan(Plan plan, const Options& options, const Config& config, const Request& job) {
+  if (options.teardown_signal) return fail("--eval-teardown-signal warns the batch script: give it to sbatch");
+  plan.has_options = plan.has_options || options.any_given;
+  plan.teardown = options.teardown.value_or(plan.teardown);
+  plan.teardown_stop = options.teardown_stop.value_or(plan.teardown_stop);
+  if (options.teardown_stop && plan.teardown == 0) return fail("--eval-teardown-stop needs --eval-teardown=TIME");
+  plan.oom = options.oom.value_or(plan.oom);
+  if (options.env) plan.env = join_rule_lists(plan.env, *options.env);
+  plan.memory_per_worker = options.memory_per_worker.value_or(plan.memory_per_worker);
+  if (config.idle_timeout) plan.idle_timeout = config.idle_timeout;
+  if (config.cpu_tag) plan.cpu_tag = config.cpu_tag;
+  if (!options.has_resources()) return plan;
+
+  Resolution own;
+  pick_shares(options, config, own);
+  if (!plan.has_resources) {
+    plan.has_resources = true;
+    plan.has_layout = lays_out_tasks(job);
+    plan.gpus = gpus_on_a_node(job);
+    plan.headroom = default_headroom(own.plan);
+  }
+  plan.headroom = options.headroom.value_or(plan.headroom);
+  for (const Role role : all_roles) {
+    Share& share = plan.roles[role];
+    const Share& given = own.plan.roles[role];
+    if (share.jobs == 0 || own.origins[role].jobs != "default") share.jobs = given.jobs;
+    if (given.memory > 0) share.memory = given.memory;
+    if (given.cores > 0) share.cores = given.cores;
+    if (share.cores == 0) share.cores = std::clamp(job.cpus_per_task.value_or(1) / share.jobs, 1U, largest_count);
+  }
+  return plan;
+}
+
+Count most_jobs(const Plan& plan) {
+  return largest_share(plan, [](const Share& share) { return share.jobs; }).jobs;
+}
+
+bool lacks_memory(const Plan& plan) {
+  return plan.has_resources &&
+         std::any_of(all_roles.begin(), all_roles.end(), [&](Role role) { return plan.roles[role].memory == 0; });
 }
 
 Status check_plan(const Plan& plan) {
@@ -251,10 +287,14 @@ Status check_plan(const Plan& plan) {
 }
 
 Status fit_to_memory(Plan& plan, Bytes job_memory, std::string_view source) {
-  if (const auto needed = needed_memory(plan); job_memory < needed.amount) {
+  if (const auto needed = needed_memory(plan); job_memory < needed.amount && !plan.whole_node) {
     return fail("{} gives {}M, but the evaluator jobs need {}; ask for --mem={}M or more", source,
                 job_memory / mebibyte, needed.source, needed.amount / mebibyte);
   }
+  return share_out_memory(plan, job_memory, source);
+}
+
+Status share_out_memory(Plan& plan, Bytes job_memory, std::string_view source) {
   const Bytes pool = std::min(job_memory - std::min(job_memory, plan.headroom), largest_size);
   for (const Role role : all_roles) {
     Share& share = plan.roles[role];

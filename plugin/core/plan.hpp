@@ -24,9 +24,11 @@ struct Share {
 
 // Travels with the job. A default Plan is an ordinary job's.
 struct Plan {
+  bool has_options = false;    // any --eval-* option was given
   bool has_resources = false;  // if not, `roles` and `headroom` are zero
   PerRole<Share> roles{};
   Bytes headroom = 0;
+  bool whole_node = false;  // --mem=0, which always suffices
   bool has_layout = false;  // the user laid out tasks, so steps get only the memory limit
   Count gpus = 0;           // 0 for none, or until they are known
   OomPolicy oom = OomPolicy::stop;
@@ -42,9 +44,11 @@ struct Plan {
 
   static constexpr std::string_view kind = "plan";
   static void fields(auto& self, auto& field) {
+    field("options", self.has_options);
     field("resources", self.has_resources);
     PerRole<Share>::fields(self.roles, field);
     field("headroom", self.headroom);
+    field("whole_node", self.whole_node);
     field("layout", self.has_layout);
     field("gpus", self.gpus);
     field("oom", self.oom);
@@ -82,12 +86,23 @@ struct Resolution {
 
 Result<Resolution> resolve(const Options& options, const Config& config, const Request& request);
 
+// The job's plan as one srun inside it sees it: the --eval-* options typed on that srun win.
+Result<Plan> amend_plan(Plan plan, const Options& options, const Config& config, const Request& job);
+
+Count most_jobs(const Plan& plan);
+
+// Whether a role's memory waits for that of the job to be known.
+bool lacks_memory(const Plan& plan);
+
 // Checks a plan that came from the job, which root must not trust.
 Status check_plan(const Plan& plan);
 
 // Checks the plan against the memory that the job really has, and shares that out to roles with no value.
 // `source` names that memory in the error.
 Status fit_to_memory(Plan& plan, Bytes job_memory, std::string_view source);
+
+// The second half of that alone.
+Status share_out_memory(Plan& plan, Bytes job_memory, std::string_view source);
 
 // "each evaluator job gets 4G (14 at once)", by role where roles differ.
 std::string describe_shares(const Plan& plan);
