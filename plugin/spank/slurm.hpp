@@ -31,4 +31,9 @@ Result<ControllerEvent> ask_controller(Count job);
 // Has the controller send SIGKILL to the step on all of its nodes.
 Status kill_step(Count job, Count step);
 
+// Has slurmd, on each node of the job's srun steps (or of one), write `line` to the socket that `address` names for
+// that step. slurmd replaces %n there with its node's name.
+Status send_to_steps(Count job, std::optional<Count> only_step, std::string (*address)(Count job, Count step),
+                     const std::string& line);
+
 }  // namespace seval
