@@ -68,7 +68,7 @@ std::string take_directive_word(std::string_view line, std::size_t& at, const Pl
   if (quote == '\0') return word;
   findings.add(Rule::directive_syntax, place, "sbatch refuses a quote that is not closed on its line",
                "close it, or put a backslash before it");
-  return {};
+  return word;
 }
 
 bool is_component_separator(std::string_view text) {
