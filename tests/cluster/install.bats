@@ -7,6 +7,8 @@ load helpers_sites
 
 setup_file() { cluster_up nodbd stock; }
 
+setup() { [[ $SLURM == /usr ]] || skip "the deb is for Debian's own Slurm"; }
+
 # The commands of the README's "Install" section that need root.
 readme_commands() {
   awk '/^## / { section = $0 } /^```/ { code = !code } section == "## Install" && code && /sudo /' /repo/README.md
@@ -27,12 +29,6 @@ readme_commands() {
   [[ -s install.sh ]]
   env -C /packages bash -ex "$PWD/install.sh"
   assert_main_job
-}
-
-@test "the plugin needs only glibc" {
-  run ldd /usr/lib/*/slurm-wlm/spank_eval.so
-  assert_contains "$output" libc.so
-  run ! grep -vE 'vdso|libc\.so|libm\.so|ld-linux' <<<"$output"
 }
 
 @test "man pages, completion and sound examples come with it" {

@@ -58,7 +58,8 @@ run_fuzzers() {
   done
 }
 
-# What an administrator does: plain CMake on a clone. It starts with no Slurm, then finds one outside /usr.
+# What an administrator does: plain CMake on a clone, with the oldest supported compiler. It starts with no Slurm, then
+# finds one outside /usr.
 build_a_clone() {
   rm -rf "$OUT/clone"
   mkdir -p "$SCRATCH/no-slurm/include/slurm" "$OUT/clone/slurm/lib/slurm"
@@ -69,7 +70,7 @@ build_a_clone() {
     git clone file:///src /build/source
     cd /build/source
     make_install() { cmake -B build "$@" && cmake --build build -j"$(nproc)" && cmake --install build; }
-    make_install -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX=/build/installed
+    make_install -DCMAKE_CXX_COMPILER=g++-11 -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX=/build/installed
     /build/installed/bin/seval --version
     test -z "$(find /build -name spank_eval.so)"
     make_install -DSlurm_ROOT=/build/slurm
@@ -77,10 +78,26 @@ build_a_clone() {
 }
 
 check_clone_build() {
-  need_build_root
+  need_build_root g++-11
   need_guest_image trixie
   step "Building a fresh clone with plain CMake" build_a_clone
   count passed 1
+}
+
+# Every sbatch, srun and slurmstepd loads the plugin: it must be hardened, need only glibc, and export only SPANK's names.
+inspect_plugin() {
+  local facts want
+  facts=$(in_build_root "$(product_folder "$1")" "$1" readelf -W --dynamic --segments --dyn-syms /build/spank_eval.so)
+  for want in BIND_NOW GNU_RELRO 'GNU_STACK.* RW ' __stack_chk_fail ' slurm_spank_init$'; do
+    grep -q "$want" <<<"$facts" || { echo "the plugin lacks $want" && return 1; }
+  done
+  ! awk '/\(NEEDED\)/ && !/\[(libc|libm|ld-linux.*)\.so/ ||
+    $5 ~ /GLOBAL|WEAK|UNIQUE/ && $7 != "UND" && $8 !~ /^(slurm_spank|spank|plugin)_/' <<<"$facts" | grep .
+}
+
+check_plugin() {
+  need_product "$1"
+  check "The plugin's hardening, libraries and exports" inspect_plugin "$1"
 }
 
 # tidy FILE...: with no file, all the code, in unity batches so that heavy headers are parsed a few times only.

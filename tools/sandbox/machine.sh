@@ -3,7 +3,7 @@
 # and answers on its serial console. A SPEC is the words of a file's "# guest:" line (docs/development.md).
 
 readonly ANSWER_END='seval-guest-status:'
-readonly KERNEL_OPTIONS='console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off cryptomgr.notests lpj=4000000'
+readonly KERNEL_OPTIONS='console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off init_on_alloc=0 cryptomgr.notests lpj=4000000'
 
 spec_of() { sed -n 's/^# guest: *//p' "$1"; }
 
