@@ -39,6 +39,7 @@ Result<std::string> parse_file_name(std::string_view value) {
 Result<Seconds> parse_reserve(std::string_view value) {
   auto reserve = parse_slurm_time(trim(value));
   if (reserve && *reserve == 0) return fail("{} is no reserve; it must be at least a second (0:01)", quote(value));
+  if (reserve && *reserve > longest_time) return fail("{} is more than ten years", quote(value));
   return reserve;
 }
 

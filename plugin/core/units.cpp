@@ -124,7 +124,7 @@ Result<Seconds> parse_slurm_time(std::string_view text) {
   const auto malformed = [&] {
     return fail("{} is not a time: use M, M:S, H:M:S, D-H, D-H:M or D-H:M:S", quote(text));
   };
-  if (clock.empty() || first + parts.size() > units.size()) return malformed();
+  if (parts.empty() || first + parts.size() > units.size()) return malformed();
   Seconds total = 0;
   for (std::size_t index = 0; index < parts.size(); ++index) {
     if (parts[index].empty() || parts[index].find_first_not_of(decimal_digits) != std::string_view::npos) {
@@ -132,7 +132,7 @@ Result<Seconds> parse_slurm_time(std::string_view text) {
     }
     total += to_integer<Count>(parts[index]).value_or(UINT32_MAX) * units.at(first + index);
   }
-  if (total > longest_time) return fail("{} is more than ten years", quote(text));
+  if (total > INT32_MAX) return fail("{} is more than the 68 years that Slurm can count", quote(text));
   return total;
 }
 

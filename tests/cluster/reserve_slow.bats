@@ -225,12 +225,8 @@ EOF
 
 @test "where Slurm hides its options, enough --mem works, and anything else says so" {
   mkdir -p hidden
-  local command
-  # Renames the symbol that the plugin looks for, in copies of the commands.
-  for command in sbatch srun; do
-    perl -0777 -pe 's/opt\0/opx\0/ while substr($_, 0, 0) && 0; s/\0opt\0/\0opx\0/' "$(command -v $command)" >hidden/$command
-    chmod +x hidden/$command
-  done
+  copy_hiding_options sbatch hidden
+  copy_hiding_options srun hidden
   PATH=$PWD/hidden:$PATH run_job enough --mem=364M --eval-mem-per-job=100M <<<'srun show step'
   assert_contains "$output" 'mem=100 cores=1 limit=100'
   PATH=$PWD/hidden:$PATH run_job little --eval-mem-per-job=100M <<<'echo ran'

@@ -65,8 +65,9 @@ TEST_CASE("times follow Slurm's syntax and keep their seconds") {
   CHECK(value_of(parse_slurm_time("1-2")) == 93600);
   CHECK(value_of(parse_slurm_time("1-2:03")) == 93780);
   CHECK(value_of(parse_slurm_time("UNLIMITED")) == 0);
-  for (const char* text : {"", "5m", "1:", "1-", "-5", "1:2:3:4"}) CHECK(refused(parse_slurm_time(text), "not a time"));
-  CHECK(refused(parse_slurm_time("99999999999999"), "ten years"));
+  for (const char* text : {"", "5m", "1:", "-5", "1:2:3:4"}) CHECK(refused(parse_slurm_time(text), "not a time"));
+  CHECK(refused(parse_slurm_time("99999999999999"), "68 years"));
+  CHECK(value_of(parse_slurm_time("9999-")) == 9999 * 86400);
 }
 
 TEST_CASE("counts, durations and signals") {
