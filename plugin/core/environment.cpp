@@ -67,6 +67,10 @@ class EnvironmentEdit {
   }
 
   Patch finish() {
+    // In the table's order, so that applying the rules twice changes nothing.
+    std::stable_sort(history.changes.begin(), history.changes.end(), [](const Change& left, const Change& right) {
+      return find_environment_rule(left.rule) < find_environment_rule(right.rule);
+    });
     std::vector<std::string> lines;
     if (history.situation) lines.push_back(encode(*history.situation));
     for (auto& change : history.changes) {

@@ -28,6 +28,8 @@ constexpr auto names(Context) {
 struct Situation {
   Context context = Context::task;
   Count job = 0;
+  Count step = 0;  // this and the next are for tasks only
+  Count local_tasks = 0;
   Count cpus = 0;
   Bytes memory = 0;
   Count gpus = 0;            // that it can see; left at zero for tasks
@@ -40,6 +42,8 @@ struct Situation {
   static void fields(auto& self, auto& field) {
     field("context", self.context);
     field("job", self.job);
+    field("step", self.step);
+    field("local_tasks", self.local_tasks);
     field("cpus", self.cpus);
     field("memory", self.memory);
     field("gpus", self.gpus);
@@ -60,8 +64,6 @@ struct Facts {
   Situation situation{};
   Host host{};
   std::string node{};
-  Count step = 0;
-  Count local_tasks = 1;
   std::optional<Seconds> end_time{};
   bool asked_end_time = false;  // the controller was asked just now, whatever it said
 };

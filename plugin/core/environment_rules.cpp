@@ -226,9 +226,9 @@ void rule_torch(const Facts& facts, RuleEditor& editor) {
   editor.offer("RANK", editor.number("SLURM_PROCID"));
   editor.offer("WORLD_SIZE", editor.number("SLURM_STEP_NUM_TASKS"));
   editor.offer("LOCAL_RANK", editor.number("SLURM_LOCALID"));
-  editor.offer("LOCAL_WORLD_SIZE", facts.local_tasks);
+  editor.offer("LOCAL_WORLD_SIZE", facts.situation.local_tasks);
   editor.offer("MASTER_ADDR", first_host(editor.variables().text("SLURM_STEP_NODELIST")));
-  editor.offer("MASTER_PORT", rendezvous_port(facts.situation.job, facts.step));
+  editor.offer("MASTER_PORT", rendezvous_port(facts.situation.job, facts.situation.step));
 }
 
 void rule_srun_cpus(const Facts& facts, RuleEditor& editor) {

@@ -124,18 +124,18 @@ void apply_task_environment(spank_t spank, const Settings& settings, const Plan&
                             .memory_per_worker = plan.memory_per_worker},
               .host = inspect_host(),
               .node = std::string(variables.text("SLURMD_NODENAME")),
-              .step = job_item<std::uint32_t>(spank, S_JOB_STEPID),
               .asked_end_time = wants_end_time(spank, settings, plan)};
   if (facts.asked_end_time) facts.end_time = end_time;
 
   auto& own = facts.situation;
   if (own.context == Context::task) {
-    facts.local_tasks = std::max<Count>(job_item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT), 1);
+    own.step = job_item<std::uint32_t>(spank, S_JOB_STEPID);
+    own.local_tasks = std::max<Count>(job_item<std::uint32_t>(spank, S_JOB_LOCAL_TASK_COUNT), 1);
     // Slurm reports 1 where no -c was given, and the tasks then share all of the step's CPUs.
     const Count asked = job_item<std::uint32_t>(spank, S_STEP_CPUS_PER_TASK);
-    own.cpus = asked > 1 ? asked : std::max<Count>(own.cpus / facts.local_tasks, 1);
+    own.cpus = asked > 1 ? asked : std::max<Count>(own.cpus / own.local_tasks, 1);
     if (role_cores > 0) own.cpus = std::min(own.cpus, role_cores);
-    own.memory /= facts.local_tasks;
+    own.memory /= own.local_tasks;
   } else {
     own.gpus = count_visible_gpus(variables, to_integer<Count>(variables.text("SLURM_GPUS_ON_NODE")).value_or(0));
   }

@@ -13,13 +13,6 @@ Result<Rule> parse_rule(std::string_view id) {
   return fail("there is no rule {}; {}", quote(id), suggest_rule(id));
 }
 
-Status add_ignored(std::vector<Rule>& ignored, std::string_view ids) {
-  for (const std::string_view id : split(ids, ',')) {
-    if (auto added = assign(ignored.emplace_back(), parse_rule(id)); !added) return added;
-  }
-  return {};
-}
-
 std::string tally(std::span<const Finding> findings) {
   std::vector<std::string> parts;
   for (const Severity severity : {Severity::error, Severity::warning, Severity::note}) {
@@ -30,6 +23,13 @@ std::string tally(std::span<const Finding> findings) {
 }
 
 }  // namespace
+
+Status add_ignored(std::vector<Rule>& ignored, std::string_view ids) {
+  for (const std::string_view id : split(ids, ',')) {
+    if (auto added = assign(ignored.emplace_back(), parse_rule(id)); !added) return added;
+  }
+  return {};
+}
 
 int run_lint(Words words) {
   LintOptions options;

@@ -24,4 +24,7 @@ class Ignores {
 // "did you mean ...?" for a rule's name.
 std::string suggest_rule(std::string_view id);
 
+// Reads the value of --ignore.
+Status add_ignored(std::vector<Rule>& ignored, std::string_view ids);
+
 }  // namespace seval
