@@ -26,7 +26,11 @@ TEST_CASE("directives") {
       {"#SBATCH --mem=0 --time=UNLIMITED --array=1-9:2%3 --mail-type=end,FAIL -m block:*", ""},
       {"# SBATCH --oops\n##SBATCH --oops\n#sbatch --array=1-3 job.sh", ""},
       {"#SBATCH --container-image=ubuntu --container-mounts /a:/b", ""},
-      {"#SBATCH --mem=1G\n#SBATCH hetjob\n#SBATCH --mem-per-cpu=1G", ""},
+      {"#SBATCH --mem-per-cpu=1G\n#SBATCH hetjob\n#SBATCH --mem=1G", ""},
+      {"#SBATCH --mem=1G\n#SBATCH hetjob\n#SBATCH --mem-per-cpu=1G", "conflicting-options:4"},
+      {"#SBATCH -d afterok:1:2+5?singleton --begin=now+2hours --deadline=2030-01-31T09:00", ""},
+      {"#SBATCH -d after_ok:1\n#SBATCH --begin=now+2h", "bad-option-value:2 bad-option-value:3"},
+      {"#SBATCH --gpus-per-task=1", "incomplete-options:2"},
       {"#SBATCH --comment='costs $5'", ""},
       {"#SBATCH -J two words", "directive-syntax:2"},
       {"#SBATCH -J 'open", "directive-syntax:2"},
@@ -46,7 +50,7 @@ TEST_CASE("directives") {
       {"#SBATCH -c0", "bad-option-value:2"},
       {"#SBATCH -N 4-2", "bad-option-value:2"},
       {"#SBATCH --signal=USR3", "bad-option-value:2"},
-      {"#SBATCH --mem-per-gpu=1G\n#SBATCH --mem=1G", "conflicting-options:3"},
+      {"#SBATCH --mem-per-gpu=1G -G1\n#SBATCH --mem=1G", "conflicting-options:3"},
       {"#SBATCH -o $HOME/log", "directive-not-expanded:2"},
       {"#SBATCH -o ~/log", "directive-not-expanded:2"},
       {"  #SBATCH -n4", "directive-ignored:2"},
@@ -119,12 +123,11 @@ TEST_CASE("parallel steps") {
 }
 
 TEST_CASE("a job must fit the site") {
-  const LintFolder site(
-      {{"slurm.conf",
-        format("{}NodeName=gpu1 Sockets=2 CoresPerSocket=32 RealMemory=9000 Gres=gpu:a:4\nPartitionName=gpu Nodes=gpu1 "
-               "MaxMemPerNode=8000\nPartitionName=all Nodes=ALL MaxNodes=2\n",
-               good_slurm_conf)},
-       {"cgroup.conf", ""}});
+  const LintFolder site({{"slurm.conf", format("{}NodeName=gpu1 Sockets=2 CoresPerSocket=32 RealMemory=9000 "
+                                               "Gres=gpu:a:4 Feature=fast\nPartitionName=gpu Nodes=gpu1 "
+                                               "MaxMemPerNode=8000\nPartitionName=all Nodes=ALL MaxNodes=2\n",
+                                               good_slurm_conf)},
+                         {"cgroup.conf", ""}});
   const auto [options, fits] = GENERATE(table<std::string, bool>({
       {"--mem=64G -c16 -N4 -t 2:00:00", true},
       {"--mem=65537", false},
@@ -144,6 +147,10 @@ TEST_CASE("a job must fit the site") {
       {"-p all -c64 --mem=10G", false},
       {"-p all -N3", false},
       {"-p gpus", false},
+      {"-p gpu -G a:2 -C [fast*1] -w gpu1 -x cpu[1-2]", true},
+      {"-p gpu --gres=gpu:b:1", false},
+      {"-C fast&big", false},
+      {"-w cpu[4-5]", false},
       {"-a 0-1001", false},
       {"--eval-jobs=2 --eval-mem-per-job=31G", true},
       {"--eval-jobs=2 --eval-mem-per-job=32G", false},

@@ -19,11 +19,11 @@ TEST_CASE("a sound site has no finding, not even a note") {
 }
 
 TEST_CASE("every form that Slurm's parser accepts is accepted") {
-  CHECK(site_findings("killwait = 0x40 \tMaxJobCount=10k # comment\r\nMailProg=\"/a b=c\"\n"
+  CHECK(site_findings("killwait = 0x40 \n\tMaxJobCount=10k # comment\r\nMailProg=\"/a b=c\"\n"
                       "NodeName=DEFAULT RealMemory=9 \\  \n MemSpecLimit=1 # joined\nNodeName=big Reason=a\\#b\n"
                       "SlurmctldHost=backup\nNodeSet=fast Feature=x\nPartitionName=p Nodes=fast,big Shared=NO\n"
                       "PartitionName=none Nodes=\"\"\nTaskPlugin=cgroup",
-                      "constrainramspace=True ConstrainSwapSpace=UP\r\nAllowedRAMSpace=100.0")
+                      "constrainramspace=True\nConstrainSwapSpace=UP\r\nAllowedRAMSpace=100.0")
             .empty());
 }
 
@@ -32,6 +32,11 @@ TEST_CASE("lines that Slurm refuses") {
       {"KillWait", "conf-syntax:9"},
       {"KillWait=", "conf-syntax:9"},
       {"MailProg=\"a#b\" c", ""},
+      {"KillWait=30 WaitTime=0", "conf-syntax:9"},
+      {"PrologFlags=Contian", "bad-value:9"},
+      {"PartitionName=p State=ON", "bad-value:9"},
+      {"PreemptMode=REQUEUE", "fatal-combination:9"},
+      {"SelectTypeParameters=CR_Core_Memory,CR_CPU", "fatal-combination:9"},
       {"MailProg=a b", "conf-syntax:9"},
       {" Include x.conf", "conf-syntax:9"},
       {"Include conf.d/*.conf", "conf-syntax:9"},
@@ -57,9 +62,9 @@ TEST_CASE("lines that Slurm refuses") {
       {"DefMemPerNode=100", "ignored-setting:6"},
       {"JobAcctGatherParams=OverMemoryKill", "fatal-combination:9"},
       {"SelectTypeParameters=CR_Memory", "fatal-combination:9"},
-      {"SelectTypeParameters=CR_Core_Memory SelectType=select/linear", "fatal-combination:9"},
+      {"SelectTypeParameters=CR_Core_Memory\nSelectType=select/linear", "fatal-combination:9"},
       {"JobContainerType=job_container/tmpfs", "fatal-combination:9"},
-      {"JobContainerType=job_container/tmpfs PrologFlags=x11", ""},
+      {"JobContainerType=job_container/tmpfs\nPrologFlags=x11", ""},
   }));
   CAPTURE(line);
   CHECK(site_findings(line) == want);
@@ -68,7 +73,7 @@ TEST_CASE("lines that Slurm refuses") {
 TEST_CASE("memory that is not reserved, or leaves no room") {
   CHECK(site_findings("SelectTypeParameters=CR_CPU") == "memory-not-reserved:9");
   CHECK(site_findings("SelectType=select/linear") == "memory-not-reserved:9");
-  CHECK(site_findings("SelectType=select/linear SelectTypeParameters=CR_Memory").empty());
+  CHECK(site_findings("SelectType=select/linear\nSelectTypeParameters=CR_Memory").empty());
   CHECK(site_findings("PartitionName=p SelectTypeParameters=CR_Socket") == "memory-not-reserved:9");
   CHECK(site_findings("NodeName=x CPUs=4") == "real-memory-missing:9");
   CHECK(site_findings("NodeName=x RealMemory=8000\nNodeName=y RealMemory=8000") == "no-system-memory:9");
@@ -85,6 +90,7 @@ TEST_CASE("memory that is not enforced") {
   CHECK(site_findings("JobAcctGatherParams=OverMemoryKill", "").empty());
   CHECK(site_findings("", "CgroupPlugin=disabled") == "memory-not-enforced:1 fatal-combination:4");
 
+  CHECK(summary(lint_text("cgroup.conf", "ConstrainCores=yes")) == "memory-not-enforced:1");
   const LintFolder alone({std::pair<const std::string, std::string>{"slurm.conf", good_slurm_conf}});
   CHECK(summary(alone.lint()) == "memory-not-enforced:4");
   CHECK(summary(alone.lint({}, "slurm.conf"), Severity::note) == "not-checked:4");

@@ -79,7 +79,7 @@ void add_slurm_options(Arguments& arguments, const std::function<Arguments::Stor
   constexpr auto letters = std::to_array<std::pair<std::string_view, std::string_view>>(
       {{"cpus-per-task", "-c,"}, {"nodes", "-N,"}, {"ntasks", "-n,"}, {"gpus", "-G,"}, {"time", "-t,"}});
   for (const std::string_view name : request_option_names()) {
-    if (name == "exclusive") continue;
+    if (name == "exclusive" || name == "whole") continue;  // these take no value
     const auto* letter = std::find_if(letters.begin(), letters.end(), [&](auto one) { return one.first == name; });
     arguments.option(format("{}--{}", letter == letters.end() ? "" : letter->second, name), "VALUE", keep(name), "");
   }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/text.hpp"
+#include "seval/readers/hostlist.hpp"
 #include "seval/readers/slurm_values.hpp"
 
 namespace seval {
@@ -148,11 +149,66 @@ void check_array_size(const SlurmOptions& options, const Site& site, Findings& f
                "split the array, and add an offset in the script");
 }
 
+// "gpu:a100:2" is "gpu:a100", and "gpu:2" is "gpu".
+std::string resource_name(std::string_view request) {
+  if (request.starts_with("gres/") || request.starts_with("gres:")) request.remove_prefix(5);
+  const std::size_t last = request.find_last_of(":=");
+  const std::string_view end = request.substr(last + 1);
+  const std::size_t digits = end.find_first_not_of("0123456789");
+  const bool is_count = digits != 0 && (digits == std::string_view::npos ||
+                                        end.find_first_not_of("kKmMgGtTpPiB", digits) == std::string_view::npos);
+  return std::string(is_count ? request.substr(0, last) : request);
+}
+
+// The first node, feature or generic resource in the option that the site does not have.
+std::optional<std::string> unknown_name(const SlurmOption& option, const Site& site) {
+  std::string value = option.value.value_or("");
+  if (value.find('$') != std::string::npos) return std::nullopt;
+  if ((option.name == "nodelist" || option.name == "exclude") && value.find_first_of("/{") == std::string::npos &&
+      !site.shape_of.contains("localhost") &&
+      std::ranges::count(site.slurm.records, Section::node_set, &ConfRecord::section) == 0) {
+    for (const std::string& name : expand_hostlist(value).value_or({})) {
+      if (!site.shape_of.contains(name)) return "node " + quote(name);
+    }
+  } else if (option.name == "constraint" && site.slurm.settings.find("NodeFeaturesPlugins") == nullptr) {
+    std::ranges::replace_if(
+        value, [](char c) { return std::string_view("&|[]()").find(c) != std::string_view::npos; }, ',');
+    for (std::string_view item : split(value, ',')) {
+      const std::string_view feature = take_until(item, '*');
+      if (!feature.empty() && !site.features.contains(feature)) return "feature " + quote(feature);
+    }
+  } else if (option.name == "gres" || option.name.starts_with("gpus")) {
+    for (const std::string_view item : split(value, ',')) {
+      const std::string name = resource_name(format("{}{}", option.name == "gres" ? "" : "gpu:", item));
+      if (name != "none" && !item.ends_with(":0") && item != "0" && !site.resources.contains(name))
+        return "generic resource " + quote(name);
+    }
+  }
+  return std::nullopt;
+}
+
+bool report_unknown_name(const SlurmOptions& options, const Site& site, Findings& findings) {
+  // A submit plugin may translate names.
+  if (!site.knows_all_nodes() || site.has_damaged_nodes || site.slurm.settings.find("JobSubmitPlugins") != nullptr)
+    return false;
+  for (const std::string_view name :
+       {"nodelist", "exclude", "constraint", "gres", "gpus", "gpus-per-node", "gpus-per-task"}) {
+    const SlurmOption* option = options.find(name);
+    const auto unknown = option != nullptr ? unknown_name(*option, site) : std::nullopt;
+    if (!unknown) continue;
+    findings.add(Rule::does_not_fit, option->place, "the site has no " + *unknown,
+                 "`sinfo -o '%N %f %G'` lists what it has");
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void check_fit(const SizedJob& job, const Site& site, Findings& findings) {
   if (!site.slurm.complete || job.options.has("clusters") || job.options.has("cluster")) return;
   check_array_size(job.options, site, findings);
+  if (report_unknown_name(job.options, site, findings)) return;
   const SlurmOption* named = job.options.find("partition");
   const auto partitions = named != nullptr ? named_partitions(*named, site, findings) : unnamed_partitions(site);
   std::optional<Misfit> first;

@@ -112,8 +112,11 @@ class Linter {
       case FileKind::slurm_include:
         lint_site(source, kind == FileKind::slurm_conf, true);
         return;
-      case FileKind::cgroup_conf:
-        return lint_cgroup(read_conf(source, Section::cgroup, findings_));
+      case FileKind::cgroup_conf: {
+        const Conf cgroup = read_conf(source, Section::cgroup, findings_);
+        check_lone_cgroup(cgroup, findings_);
+        return lint_cgroup(cgroup);
+      }
       case FileKind::plugstack:
         return lint_plugstack(read_plugstack(source, findings_));
       case FileKind::script:

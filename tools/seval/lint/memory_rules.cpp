@@ -147,6 +147,13 @@ void check_memory(const Site& site, bool cgroup_unknown, Findings& findings) {
   check_node_memory(site, findings);
 }
 
+void check_lone_cgroup(const Conf& cgroup, Findings& findings) {
+  if (!cgroup.complete || constrains_memory(cgroup)) return;
+  findings.add(Rule::memory_not_enforced, place_of(cgroup, {"ConstrainRAMSpace"}),
+               "with this file, the kernel enforces no memory limit",
+               "set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes, with task/cgroup in slurm.conf's TaskPlugin");
+}
+
 void check_cgroup_settings(const Conf& cgroup, Findings& findings) {
   const ConfSettings& settings = cgroup.settings;
   constexpr std::array<std::string_view, 4> plugins{"autodetect", "cgroup/v1", "cgroup/v2", "disabled"};

@@ -14,6 +14,12 @@ bool is_listed(std::string_view words, std::string_view word) {
   return std::ranges::count(split(words, ' '), word) > 0;
 }
 
+// Whether each item of a comma-separated list is one of the words, up to any ':'.
+bool are_listed(std::string_view words, std::string_view list) {
+  return std::ranges::all_of(split(list, ','),
+                             [&](std::string_view item) { return is_listed(words, lowercase(take_until(item, ':'))); });
+}
+
 bool is_mail_type(std::string_view type) {
   return is_listed(
       "none all begin end fail requeue array_tasks invalid_depend stage_out time_limit time_limit_50 time_limit_80 "
@@ -31,7 +37,7 @@ constexpr auto value_syntaxes = std::to_array<ValueSyntax>({
     {"mem mem-per-cpu mem-per-gpu tmp",
      [](const std::string& text) { return static_cast<bool>(parse_slurm_size(text)); },
      "write a whole number with K, M, G or T, such as 1536M"},
-    {"time time-min", [](const std::string& text) { return static_cast<bool>(parse_slurm_time(text)); },
+    {"time time-min delay-boot", [](const std::string& text) { return static_cast<bool>(parse_slurm_time(text)); },
      "write minutes, H:M:S or D-H:M:S"},
     {"cores-per-socket cpus-per-gpu cpus-per-task mincpus ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node "
      "ntasks-per-socket ntasks-per-tres sockets-per-node thread-spec threads-per-core",
@@ -50,6 +56,26 @@ constexpr auto value_syntaxes = std::to_array<ValueSyntax>({
        return text.empty() || is_listed("allocation exclusive mcs oversubscribe topo user", lowercase(text));
      },
      "write --exclusive alone, or with user or mcs"},
+    {"core-spec", [](const std::string& text) { return slurm_count(text, 0).has_value(); }, "write a whole number"},
+    {"dependency", [](const std::string& text) { return is_slurm_dependency(text); },
+     "write singleton, or a kind and job ids, such as afterok:12:13"},
+    {"begin deadline", [](const std::string& text) { return is_slurm_moment(text); },
+     "write a moment such as 16:00, now+2hours or 2030-01-31T09:00"},
+    {"hint",
+     [](const std::string& text) { return are_listed("compute_bound memory_bound multithread nomultithread", text); },
+     "write compute_bound, memory_bound, multithread or nomultithread"},
+    {"gres-flags",
+     [](const std::string& text) {
+       return are_listed(
+           "allow-task-sharing disable-binding enforce-binding multiple-tasks-per-sharing one-task-per-sharing", text);
+     },
+     "write a flag such as enforce-binding or disable-binding"},
+    {"mem-bind",
+     [](const std::string& text) {
+       return are_listed("local map_mem mapmem mask_mem maskmem no none nosort p prefer q quiet rank sort v verbose",
+                         text.substr(0, text.find_first_of(":=")));
+     },
+     "write none, local, rank, map_mem:LIST or mask_mem:LIST"},
     {"open-mode", [](const std::string& text) { return text.find_first_of("aAtT") == 0; }, "write append or truncate"},
     {"kill-on-invalid-dep", [](const std::string& text) { return is_listed("yes no", lowercase(text)); },
      "write yes or no"},
@@ -114,19 +140,59 @@ constexpr auto option_conflicts = std::to_array<Conflict>({
     {"exclusive", "oversubscribe", since(2302)},
 });
 
-void check_conflicts(const SlurmOptions& options, Findings& findings) {
+struct Need {
+  std::string_view option;
+  std::string_view any_of;
+  Releases refused;
+};
+
+constexpr std::string_view gpu_options = "gpus gres gpus-per-node gpus-per-socket gpus-per-task tres-per-task";
+
+constexpr auto option_needs = std::to_array<Need>({
+    {"mem-per-gpu", gpu_options, {}},
+    {"cpus-per-gpu", gpu_options, since(2302)},
+    {"gpus-per-task", "ntasks gpus ntasks-per-node nodes nodelist gres gpus-per-node", {}},
+    {"gpus-per-socket", "sockets-per-node extra-node-info", {}},
+});
+
+// `refused` are the releases that refuse `what`.
+void report_refusal(Releases refused, Rule rule, const Place& place, const std::string& what, std::string fix,
+                    Findings& findings) {
+  if (!refused.overlaps(findings.target())) return;
+  const bool always = findings.target().within(refused);
+  findings.add(always ? rule : Rule::removed_later, place,
+               format("sbatch refuses {}{}", what, always ? "" : " on Slurm " + to_string(refused)), std::move(fix));
+}
+
+void check_option_pairs(const SlurmOptions& options, Findings& findings) {
   for (const Conflict& conflict : option_conflicts) {
     const SlurmOption* one = options.find(conflict.one);
-    if (one == nullptr) continue;
-    for (const std::string_view name : split(conflict.others, ' ')) {
+    for (const std::string_view name : split(one != nullptr ? conflict.others : "", ' ')) {
       const SlurmOption* other = options.find(name);
-      if (other == nullptr || !conflict.refused.overlaps(findings.target())) continue;
-      const bool always = findings.target().within(conflict.refused);
-      findings.add(always ? Rule::conflicting_options : Rule::removed_later, std::max(one, other)->place,
-                   format("sbatch refuses --{} together with --{}{}", one->name, other->name,
-                          always ? "" : format(" on Slurm {}", to_string(conflict.refused))),
-                   "keep one of them");
+      if (other == nullptr) continue;
+      report_refusal(conflict.refused, Rule::conflicting_options, std::max(one, other)->place,
+                     format("--{} together with --{}", one->name, name), "keep one of them", findings);
     }
+  }
+  for (const Need& need : option_needs) {
+    const SlurmOption* option = options.find(need.option);
+    if (option == nullptr) continue;
+    const auto others = split(need.any_of, ' ');
+    if (std::ranges::any_of(others, [&](std::string_view name) { return options.has(name); })) continue;
+    report_refusal(need.refused, Rule::incomplete_options, option->place,
+                   format("--{} without an option such as --{}", option->name, others.front()), "add one", findings);
+  }
+  const auto minutes = [&](auto name) {
+    return divide_up<Seconds>(parse_slurm_time(options.text(name)).value_or(0), 60);
+  };
+  if (minutes("time") > 0 && minutes("time-min") > minutes("time")) {
+    report_refusal({}, Rule::conflicting_options, options.find("time-min")->place, "a --time-min above --time",
+                   "lower it", findings);
+  }
+  const auto threads = slurm_count(options.text("threads-per-core"));
+  if (threads && slurm_count(options.text("ntasks-per-core")) > threads) {
+    report_refusal(since(2302), Rule::conflicting_options, options.find("ntasks-per-core")->place,
+                   "more tasks than threads per core", "lower it", findings);
   }
 }
 
@@ -143,7 +209,7 @@ void check_job_options(const SlurmOptions& options, Findings& findings) {
                    format("this replaces the --{} on line {}", option.name, before->place.line), "keep one of them");
     }
   }
-  check_conflicts(options, findings);
+  check_option_pairs(options, findings);
 }
 
 }  // namespace seval

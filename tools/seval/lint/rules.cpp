@@ -31,7 +31,8 @@ constexpr auto rule_table = std::to_array<RuleInfo>({
      "Some supported Slurm releases accept this and later ones refuse it. With `--slurm-version` it is either an "
      "error or no finding."},
     {Rule::conf_syntax, "conf-syntax", Severity::error, for_site_file,
-     "Slurm reads `Key=Value` pairs and `Include FILE` lines, and its daemons do not start on anything else. A `#` "
+     "A line is one `Key=Value`, `Include FILE`, or a `NodeName=` or `PartitionName=` followed by its own pairs. The "
+     "daemons do not start on anything else. A `#` "
      "starts a comment even inside quotes, and `Include` takes no wildcard."},
     {Rule::unknown_key, "unknown-key", Severity::error, for_site_file,
      "The Slurm release does not know this key, or has removed it. Its daemons do not start."},
@@ -117,7 +118,9 @@ constexpr auto rule_table = std::to_array<RuleInfo>({
      "sbatch or the controller refuses this value. Sizes are whole numbers with K, M, G or T. Times are `M`, `M:S`, "
      "`H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`."},
     {Rule::conflicting_options, "conflicting-options", Severity::error, for_script,
-     "sbatch refuses these options together."},
+     "sbatch refuses these options together. In a heterogeneous job, `--mem` also holds for the later components."},
+    {Rule::incomplete_options, "incomplete-options", Severity::error, for_script,
+     "sbatch refuses this option without another one. Ignore the rule if the command line supplies that."},
     {Rule::late_directive, "late-directive", Severity::error, for_script,
      "sbatch stops reading directives at the first line that is neither blank nor a comment. It ignores later ones "
      "without a word. Directives in a here-document or a string belong to another script and are not reported."},

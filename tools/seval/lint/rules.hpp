@@ -53,6 +53,7 @@ enum class Rule : std::uint8_t {
   unknown_option,
   bad_option_value,
   conflicting_options,
+  incomplete_options,
   late_directive,
   directive_ignored,
   directive_not_expanded,

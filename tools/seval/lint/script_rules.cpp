@@ -62,8 +62,11 @@ void check_script(const SourcePtr& source, const Site* site, Findings& findings)
         "move it above that line");
   }
   const bool is_heterogeneous = directives.components.size() > 1;
+  std::optional<SlurmOption> memory;  // sbatch carries --mem over to later components, unlike --mem-per-cpu
   for (const std::vector<PlacedWord>& words : directives.components) {
-    const SlurmOptions options = read_slurm_options(words, Program::sbatch, has_other_plugins(site), findings);
+    SlurmOptions options = read_slurm_options(words, Program::sbatch, has_other_plugins(site), findings);
+    if (memory && !options.has("mem")) options.all.insert(options.all.begin(), *memory);
+    if (options.has("mem")) memory = *options.find("mem");
     check_job_options(options, findings);
     if (is_heterogeneous) refuse_pool_options(options, findings);
     check_job(options, nullptr, site, findings);

@@ -25,6 +25,8 @@ constexpr auto plugin_choices = std::to_array<Choices>({
     {"JobAcctGatherType", {}, "jobacct_gather/cgroup jobacct_gather/linux jobacct_gather/none"},
 });
 
+constexpr std::string_view log_levels = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5";
+
 constexpr auto parameter_choices = std::to_array<Choices>({
     {"SelectTypeParameters",
      {},
@@ -37,6 +39,16 @@ constexpr auto parameter_choices = std::to_array<Choices>({
     {"TaskPluginParam", {}, "None Sockets Cores Threads Verbose Autobind SlurmdOffSpec"},
     {"TaskPluginParam", since(2411), "OOMKillStep"},
     {"TaskPluginParam", since(2505), "SlurmdSpecOverride"},
+    {"PrologFlags", {}, "Alloc Contain DeferBatch NoHold Serial X11 None"},
+    {"PrologFlags", since(2302), "ForceRequeueOnFail RunInJob"},
+    {"PreemptMode", {}, "OFF CANCEL GANG REQUEUE SUSPEND WITHIN ON CLUSTER"},
+    {"PreemptMode", since(2505), "PRIORITY"},
+    {"EnforcePartLimits", {}, "ALL ANY NO YES UP DOWN TRUE FALSE 0 1"},
+    {"AccountingStorageEnforce", {}, "all associations limits nojobs nosteps qos safe wckeys none 0 1 2"},
+    {"SlurmctldDebug", {}, log_levels},
+    {"SlurmdDebug", {}, log_levels},
+    {"State", {}, "UP DOWN DRAIN INACTIVE"},
+    {"OverSubscribe", {}, "NO YES FORCE EXCLUSIVE"},
 });
 
 void check_choice(const ConfSetting& setting, std::string_view item, bool is_plugin, Findings& findings) {
@@ -61,7 +73,8 @@ void check_choices(const ConfSettings& settings, Findings& findings) {
     if (!is_plugin && std::ranges::count(parameter_choices, setting.key, &Choices::key) == 0) continue;
     for (const std::string_view item : split(setting.value, ',')) {
       if (findings.full(setting.place.source)) return;
-      if (!item.empty()) check_choice(setting, item.substr(0, item.find('=')), is_plugin, findings);
+      if (item.empty() || (setting.key.ends_with("Debug") && to_integer<int>(item))) continue;
+      check_choice(setting, item.substr(0, item.find_first_of("=:")), is_plugin, findings);
     }
   }
 }
@@ -76,18 +89,32 @@ void check_exclusive_pairs(const ConfSettings& settings, Findings& findings) {
   }
 }
 
+void check_times(const ConfSettings& settings, Findings& findings) {
+  for (const std::string_view key :
+       {"MaxTime", "DefaultTime", "PriorityDecayHalfLife", "PriorityMaxAge", "PriorityCalcPeriod"}) {
+    const ConfSetting* setting = settings.find(key);
+    if (setting == nullptr || parse_slurm_time(setting->value)) continue;
+    findings.add(Rule::bad_value, setting->place, format("Slurm refuses {} for {}", quote(setting->value), key),
+                 "write minutes, H:M:S or D-H:M:S");
+  }
+}
+
 void check_partition(const ConfRecord& partition, Findings& findings) {
   ConfSettings own;  // a partition's own value replaces the DEFAULT line's, of either kind
   for (const ConfSetting& setting : partition.settings.all) {
     if (setting.place.source == partition.name.place.source && setting.place.line >= partition.name.place.line) {
       own.all.push_back(setting);
     }
-    if ((setting.key == "MaxTime" || setting.key == "DefaultTime") && !parse_slurm_time(setting.value)) {
-      findings.add(Rule::bad_value, setting.place, format("Slurm refuses {} for {}", quote(setting.value), setting.key),
-                   "write minutes, H:M:S, D-H:M:S or INFINITE");
-    }
   }
   check_exclusive_pairs(own, findings);
+  check_choices(partition.settings, findings);
+  check_times(partition.settings, findings);
+  const ConfSetting* unit = partition.settings.find("SelectTypeParameters");
+  if (unit == nullptr || lowercase(unit->value).starts_with("cr_core") ||
+      lowercase(unit->value).starts_with("cr_socket"))
+    return;
+  findings.add(Rule::bad_value, unit->place, format("Slurm refuses {} for a partition", quote(unit->value)),
+               "write CR_Core_Memory or CR_Socket_Memory");
 }
 
 void check_fast_schedule(const ConfSettings& settings, Findings& findings) {
@@ -117,14 +144,23 @@ void check_combinations(const Site& site, Findings& findings) {
   const bool linear = site.allocates_whole_nodes(findings.target());
   const bool contains = settings.has_item("PrologFlags", "Contain") || settings.has_item("PrologFlags", "X11") ||
                         settings.has_item("PrologFlags", "RunInJob");
+  const auto count_items = [&](std::string_view key, std::string_view items) {
+    return std::ranges::count_if(split(items, ' '), [&](auto item) { return settings.has_item(key, item); });
+  };
+  const auto units = count_items("SelectTypeParameters",
+                                 "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_Memory");
+  const bool preempts = count_items("PreemptMode", "CANCEL REQUEUE SUSPEND ON") > 0;
 
+  fatal_if(units > 1, "SelectTypeParameters", "Slurm takes only one kind of resource", "write CR_Core_Memory alone");
+  fatal_if(preempts && (settings.find("PreemptType") == nullptr || site.uses("PreemptType", "none")), "PreemptMode",
+           "Slurm refuses this mode without a PreemptType", "set PreemptType=preempt/partition_prio or preempt/qos");
+  fatal_if(!preempts && (site.uses("PreemptType", "qos") || site.uses("PreemptType", "partition_prio")), "PreemptType",
+           "Slurm refuses this plugin without a PreemptMode", "set PreemptMode=REQUEUE, CANCEL or SUSPEND,GANG");
   fatal_if(linear && shares_nodes, "SelectTypeParameters",
            "slurmctld exits: select/linear gives out whole nodes, not CPUs, cores or sockets",
            "set SelectType=select/cons_tres");
-  fatal_if(
-      site.uses("SelectType", "cons_tres") && !shares_nodes && settings.has_item("SelectTypeParameters", "CR_Memory"),
-      "SelectTypeParameters", "slurmctld exits: select/cons_tres needs CPUs, cores or sockets as well as memory",
-      "write CR_Core_Memory");
+  fatal_if(site.uses("SelectType", "cons_tres") && !shares_nodes, "SelectTypeParameters",
+           "slurmctld exits: select/cons_tres needs one of CR_CPU, CR_Core and CR_Socket", "write CR_Core_Memory");
   fatal_if(selects("CR_CPU") && settings.has_item("SelectTypeParameters", "CR_ONE_TASK_PER_CORE") &&
                findings.target().within(since(2302)),
            "SelectTypeParameters", "Slurm refuses CR_ONE_TASK_PER_CORE with CR_CPU", "write CR_Core_Memory");
@@ -183,6 +219,7 @@ void advise_on_job_control(const Site& site, Findings& findings) {
 void check_slurm_settings(const Site& site, Findings& findings) {
   check_choices(site.slurm.settings, findings);
   check_exclusive_pairs(site.slurm.settings, findings);
+  check_times(site.slurm.settings, findings);
   check_fast_schedule(site.slurm.settings, findings);
   for (const Partition& partition : site.partitions) check_partition(*partition.record, findings);
   if (!site.slurm.complete) return;

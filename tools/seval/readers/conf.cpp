@@ -172,6 +172,7 @@ class ConfReader {
     const std::size_t password = lowercase(line.text).find("pass");  // as in AccountingStoragePass
     const std::size_t shown = password == std::string::npos ? password : password + 4;
     std::optional<ConfRecord> record;
+    bool has_setting = false;
     for (std::string_view rest = after_spaces(line.text); !rest.empty(); rest = after_spaces(rest)) {
       Place place = place_at(source, line.offsets.at(line.text.size() - rest.size()));
       place.shown = shown;
@@ -187,6 +188,10 @@ class ConfReader {
       if (const std::string_view expected = expected_value(*key, setting.value); !expected.empty()) {
         findings_->add(Rule::bad_value, place, format("Slurm refuses {} for {}", quote(setting.value), key->name),
                        format("write {}", expected));
+      }
+      if (!record && std::exchange(has_setting, true)) {
+        findings_->add(Rule::conf_syntax, place, "Slurm refuses a second setting on this line",
+                       "move it to a line of its own");
       }
       if (const auto opened = section_opened_by(key->name)) {
         record = ConfRecord{*opened, std::move(setting), {}};

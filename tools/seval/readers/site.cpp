@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "core/request.hpp"
 #include "core/text.hpp"
@@ -55,7 +54,7 @@ class Layout {
     if (gave_up_) return {};
     Result<std::vector<std::string>> names = expand_hostlist(list);
     if (names) listed_ += names->size();
-    if (names && listed_ <= max_listed_names && shape_of_.size() <= max_hosts) return std::move(*names);
+    if (names && listed_ <= max_listed_names && site_->shape_of.size() <= max_hosts) return std::move(*names);
     // One list past the limit can take as long as the limit allows, so do not try a file full of them.
     gave_up_ = names || names.error().message.find("limit") != std::string::npos;
     site_->slurm.complete = false;
@@ -69,10 +68,19 @@ class Layout {
 
   void add_nodes(const ConfRecord& record) {
     const NodeShape shape = describe_node(record);
+    for (const char* key : {"Feature", "Features"}) {
+      for (const std::string_view feature : split(record.settings.text(key), ',')) site_->features.emplace(feature);
+    }
+    for (const std::string_view resource : split(record.settings.text("Gres"), ',')) {
+      const std::size_t name_end = resource.find(':');
+      site_->resources.emplace(resource.substr(0, name_end));
+      site_->resources.emplace(resource.substr(0, resource.find(':', name_end + 1)));
+    }
+    if (record.damaged) site_->has_damaged_nodes = true;
     bool reported = false;
     for (const std::string& name : expand(record.name, record.name.value)) {
       ++site_->nodes[shape];
-      if (shape_of_.emplace(name, shape).second || std::exchange(reported, true)) continue;
+      if (site_->shape_of.emplace(name, shape).second || std::exchange(reported, true)) continue;
       findings_->add(Rule::bad_node_list, record.name.place, format("the node {} is defined twice", quote(name)),
                      "keep one definition");
     }
@@ -88,14 +96,14 @@ class Layout {
     bool reported = false;
     const ConfSetting* nodes = record.settings.find("Nodes");
     for (const std::string& name : nodes != nullptr ? expand(*nodes, nodes->value) : std::vector<std::string>()) {
-      if (const auto found = shape_of_.find(name); found != shape_of_.end()) {
+      if (const auto found = site_->shape_of.find(name); found != site_->shape_of.end()) {
         ++counts[found->second];
         continue;
       }
       may_have_any = true;
       // Slurm takes "localhost" as the controller's own name.
       if (equal_ignoring_case(name, "ALL") || node_sets_.contains(name) || name == "localhost" ||
-          shape_of_.contains("localhost") || name.find('{') != std::string::npos || !site_->knows_all_nodes() ||
+          site_->shape_of.contains("localhost") || name.find('{') != std::string::npos || !site_->knows_all_nodes() ||
           std::exchange(reported, true)) {
         continue;
       }
@@ -107,7 +115,7 @@ class Layout {
 
   Site* site_;
   Findings* findings_;
-  std::unordered_map<std::string, NodeShape> shape_of_;
+
   std::set<std::string_view> node_sets_;
   std::set<std::string_view> partition_names_;
   std::size_t listed_ = 0;

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "core/units.hpp"
@@ -45,7 +48,11 @@ struct Site {
   std::optional<Conf> cgroup;
   Plugstack plugstack;
   NodeCounts nodes;
+  std::unordered_map<std::string, NodeShape> shape_of;  // by node name
+  std::set<std::string, std::less<>> features;
+  std::set<std::string, std::less<>> resources;  // such as "gpu" and "gpu:a100"
   std::vector<Partition> partitions;
+  bool has_damaged_nodes = false;
 
   // Whether `key` (TaskPlugin, SelectType and so on) lists the plugin `name`, with or without its "type/".
   bool uses(std::string_view key, std::string_view name) const;

@@ -6,6 +6,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -91,7 +92,7 @@ std::optional<std::uint64_t> slurm_last_array_index(std::string_view text) {
 
 bool is_slurm_distribution(std::string_view text) {
   const std::string lower = lowercase(text);
-  if (lower.starts_with("plane")) return true;  // its size may come from the environment
+  if (lower.starts_with("plane=")) return true;
   const std::vector<std::string_view> parts = split(lower, ',');
   if (parts.empty() || parts.size() > 2) return false;
   if (parts.size() == 2 && !parts[1].empty() && parts[1] != "pack" && parts[1] != "nopack") return false;
@@ -100,6 +101,33 @@ bool is_slurm_distribution(std::string_view text) {
   std::erase(levels, "");
   return !levels.empty() && levels.size() <= 3 && levels[0] != "fcyclic" && std::ranges::all_of(levels, [](auto one) {
     return one == "*" || one == "block" || one == "cyclic" || one == "fcyclic";
+  });
+}
+
+bool is_slurm_dependency(std::string_view text) {
+  constexpr auto kinds = std::to_array<std::string_view>(
+      {"after", "afterany", "afterburstbuffer", "aftercorr", "afternotok", "afterok", "expand"});
+  std::string list = lowercase(text);
+  std::ranges::replace(list, '?', ',');
+  return std::ranges::all_of(split(list, ','), [&](std::string_view jobs) {
+    if (jobs == "singleton") return true;
+    if (jobs.find(':') != std::string_view::npos && std::ranges::count(kinds, take_until(jobs, ':')) == 0) return false;
+    return !jobs.empty() && jobs.find_first_not_of("0123456789:+_*") == std::string_view::npos;
+  });
+}
+
+bool is_slurm_moment(std::string_view text) {
+  constexpr auto words = std::to_array<std::string_view>(
+      {"", "t", "am", "pm", "uts", "now", "today", "tomorrow", "midnight", "noon", "elevenses", "fika", "teatime"});
+  constexpr auto units = std::to_array<std::string_view>({"second", "minute", "hour", "day", "week"});
+  std::string letters = lowercase(text);
+  std::ranges::replace_if(
+      letters, [](char c) { return std::strchr("0123456789+-:/.\t", c) != nullptr; }, ' ');
+  return !text.empty() && std::ranges::all_of(split(letters, ' '), [&](std::string_view word) {
+    if (word.ends_with('t') && word != "midnight") word.remove_suffix(1);  // as in tomorrowT09:00
+    return std::ranges::count(words, word) > 0 ||
+           (letters.starts_with("now") &&
+            std::ranges::count(units, word.substr(0, word.find_last_not_of('s') + 1)) > 0);
   });
 }
 

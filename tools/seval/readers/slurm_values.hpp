@@ -16,6 +16,9 @@ std::optional<std::uint64_t> slurm_min_nodes(const std::string& text);
 // The highest index of --array.
 std::optional<std::uint64_t> slurm_last_array_index(std::string_view text);
 bool is_slurm_distribution(std::string_view text);
+bool is_slurm_dependency(std::string_view text);
+// For --begin and --deadline. It checks the words, and takes any numbers for a date or a time.
+bool is_slurm_moment(std::string_view text);
 
 struct WarningSignal {
   int number = 0;
