@@ -105,7 +105,7 @@ tidy() {
   local folder=tidy unity=ON files=("${@/#//src/}")
   (($# == 0)) || folder=tidy-files unity=OFF
   configure $folder 22.05 -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=ON -DSEVAL_FUZZ=ON -DCMAKE_UNITY_BUILD=$unity \
-    -DCMAKE_CXX_COMPILER=clang++-$CLANG -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null
+    -DCMAKE_CXX_COMPILER=clang++-$CLANG -DCMAKE_EXPORT_COMPILE_COMMANDS=ON >/dev/null || return
   (($#)) || mapfile -t files < <(grep -oP '"file": "\K[^"]+' "$OUT/$folder/compile_commands.json" | sort -u)
   printf '%s\n' "${files[@]}" | in_build_root $folder 22.05 nice xargs -n1 -P "${SEVAL_JOBS:-$(nproc)}" \
     clang-tidy-$CLANG --quiet -p /build --config-file /src/.clang-tidy 2>&1 | sed '/ generated\.$/d; s,^/src/,,'
