@@ -1,0 +1,85 @@
+#include "seval/report/log_paths.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace seval {
+namespace {
+
+// Before 24.05 accounting has no file names, but it has the command line.
+std::vector<std::string> patterns_in_submit_line(const JobKey& key, std::string_view line) {
+  std::vector<std::string> patterns{key.task ? "slurm-%A_%a.out" : "slurm-%j.out"};
+  const auto words = split(line, ' ');
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    for (const std::string_view option : {"--output=", "--error=", "--output", "--error", "-o", "-e"}) {
+      if (!words[index].starts_with(option)) continue;
+      const std::string_view attached = words[index].substr(option.size());
+      if (!attached.empty() || index + 1 < words.size())
+        patterns.emplace_back(attached.empty() ? words[index + 1] : attached);
+      break;
+    }
+  }
+  return patterns;
+}
+
+}  // namespace
+
+std::string expand_log_pattern(std::string_view pattern, const JobKey& key, const SlurmJob& job) {
+  std::string path;
+  const bool is_literal = pattern.find('\\') != std::string_view::npos;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const std::size_t letter = pattern.find_first_not_of("0123456789", at + 1);
+    if (is_literal || pattern[at] != '%' || letter == std::string_view::npos) {
+      if (pattern[at] != '\\') path += pattern[at];
+      continue;
+    }
+    const auto width = std::min(to_integer<int>(pattern.substr(at + 1, letter - at - 1)).value_or(0), 10);
+    const auto number = [&](Count value) { return format("{:0{}}", value, std::max(width, 1)); };
+    const std::map<char, std::string> values{{'%', "%"},
+                                             {'A', number(key.job)},
+                                             {'a', number(key.task.value_or(0xFFFFFFFE))},
+                                             {'b', number(key.task.value_or(0) % 10)},
+                                             {'j', number(job.id)},
+                                             {'J', number(job.id)},
+                                             {'n', number(0)},
+                                             {'t', number(0)},
+                                             {'s', "batch"},
+                                             {'N', job.batch_host},
+                                             {'u', job.user},
+                                             {'x', job.name}};
+    const auto value = values.find(pattern[letter]);
+    path += value != values.end() ? value->second : pattern.substr(at, letter - at + 1);
+    at = letter;
+  }
+  return path.starts_with('/') || job.work_dir.empty() ? path : job.work_dir + "/" + path;
+}
+
+std::vector<std::string> own_logs(const JobKey& key, const SlurmJob& job, const Record& record, Milliseconds started,
+                                  std::optional<Milliseconds> ended) {
+  std::vector<std::string> patterns = job.logs;
+  for (const StepPart& part : record.parts) {
+    if (!part.controller) continue;
+    for (const std::string& path : {part.controller->output, part.controller->errors}) {
+      if (!path.empty() && std::ranges::find(patterns, path) == patterns.end()) patterns.push_back(path);
+    }
+  }
+  if (patterns.empty() && !job.work_dir.empty()) patterns = patterns_in_submit_line(key, job.submit_line);
+
+  constexpr Seconds slack = 120;  // KillWait, an epilog, and the file server's clock
+  std::vector<std::string> paths;
+  for (const std::string& pattern : patterns) {
+    const std::string path = expand_log_pattern(pattern, key, job);
+    struct stat about {};
+    if (stat(path.c_str(), &about) != 0 || !S_ISREG(about.st_mode) || about.st_mtime < started / 1000 - slack) continue;
+    const bool names_the_job = std::ranges::any_of(std::array{job.id, key.job}, [&](Count id) {
+      return path.find(std::to_string(id), path.starts_with(job.work_dir) ? job.work_dir.size() : 0) !=
+             std::string::npos;
+    });
+    if (ended && about.st_mtime > *ended / 1000 + slack && !names_the_job) continue;
+    if (std::ranges::find(paths, path) == paths.end()) paths.push_back(path);
+  }
+  return paths;
+}
+
+}  // namespace seval
