@@ -97,8 +97,8 @@ History read_history(const Variables& variables) {
     rest.remove_prefix(std::min(end + 3, rest.size()));
     if (!entry) continue;
     if (const auto* change = std::get_if<Change>(&*entry)) {
-      const bool stands =
-          find_environment_rule(change->rule) != nullptr && variables.find(change->name) == change->value;
+      const bool stands = find_environment_rule(change->rule) != nullptr && !change->name.empty() &&
+                          change->name.find('=') == std::string::npos && variables.find(change->name) == change->value;
       if (stands) history.changes.push_back(*change);
     } else {
       history.situation = std::get<Situation>(*entry);
