@@ -84,7 +84,7 @@ Status complete_plan(spank_t spank, Admission& admission) {
     const bool was_open = lacks_memory(plan);
     if (auto fits = fit_to_memory(plan, admission.job_memory, "this job's request"); !fits) return fits;
     if (was_open && job_item<uint32_t>(spank, S_JOB_NODEID) == 0) admission.notes.push_back(describe_shares(plan));
-    plan.gpus = std::max(plan.gpus, job_count(spank, "SLURM_GPUS_ON_NODE"));
+    if (const Count gpus = job_count(spank, "SLURM_GPUS_ON_NODE"); gpus > 0) plan.gpus = gpus;
   }
   if (plan.has_options) set_job_variable(spank, plan_variable, encode(plan));
   return {};
@@ -147,7 +147,7 @@ Admission admit(spank_t spank, const Result<Settings>& settings) {
   admission.has_options = admission.plan.has_options || !admitted;
   admission.job_memory = memory_of_this_job(spank, admission.plan);
   admission.memory = runs_script ? admission.job_memory : job_item<uint64_t>(spank, S_STEP_ALLOC_MEM) * mebibyte;
-  if (admitted && admission.has_options && !settings) admitted = settings.error();
+  if (admitted && admission.has_options && !settings) admitted = fail("plugstack.conf: {}", settings.error().message);
   if (admitted && admission.leads) admitted = complete_plan(spank, admission);
   if (admitted && admission.plan.has_resources && !runs_script && !ticket.helper)
     limit_evaluator_job(ticket, admission);

@@ -109,8 +109,14 @@ Request read_request(Source source) {
 }
 
 void reserve(const Resolution& resolution) {
+  if (!can_change_slurm_options()) {
+    if (resolution.reserve_memory)
+      say(format("this Slurm does not let plugins reserve, so the job needs --mem={}M and --cpus-per-task={} or more",
+                 resolution.needed_memory / mebibyte, resolution.needed_cpus));
+    return;
+  }
   if (resolution.reserve_memory) set_slurm_option("mem", format("{}M", *resolution.reserve_memory / mebibyte));
-  if (!resolution.reserve_cpus || !can_change_slurm_options()) return;
+  if (!resolution.reserve_cpus) return;
   // Slurm has already derived these from --cpus-per-task.
   const std::string cpus = std::to_string(*resolution.reserve_cpus);
   set_slurm_option("cpus-per-task", cpus);
@@ -208,7 +214,11 @@ Request enclosing_request() {
 void shape_evaluator_job(Plan& plan, Count job_id, Count job_nodes, StepTicket& ticket) {
   if (lacks_memory(plan)) or_refuse(share_out_memory(plan, or_refuse(memory_of_job(job_id)), "the job"));
   Request typed = read_request(Source::command_line);
-  if (!typed.nodes && !typed.tasks) typed.nodes = count_hosts(slurm_option("nodelist").value_or(""));
+  if (const auto hosts = count_hosts(slurm_option("nodelist").value_or(""));
+      hosts && !typed.nodes && !plan.has_layout) {
+    typed.nodes = std::min(*hosts, typed.tasks.value_or(*hosts));
+    set_slurm_option("nodes", std::to_string(*typed.nodes));  // in place of the job's count
+  }
   apply_shape(or_refuse(shape_step(plan, ticket.role.value_or(Role::shared), typed, job_nodes)));
   ticket.own_memory = typed.names_memory();
   ticket.memory = typed.memory.value_or(0);
@@ -258,7 +268,7 @@ void client_init(spank_t spank, const Result<Settings>& settings) {
 
 void client_options_read(spank_t spank, const Result<Settings>& settings) {
   const Options& options = typed_options();
-  if (!settings && options.any_given) refuse_request(settings.error());
+  if (!settings && options.any_given) refuse_request(fail("plugstack.conf: {}", settings.error().message));
   const std::string job_id = slurm_option("jobid").value_or(std::string(variable("SLURM_JOB_ID")));
   const bool is_step = spank_context() == S_CTX_LOCAL && !job_id.empty();
   refuse_heterogeneous(options, is_step);

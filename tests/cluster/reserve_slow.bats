@@ -87,9 +87,9 @@ EOF
 }
 
 @test "a job with no resource option keeps Slurm's request and steps" {
-  run_job plain -n2 --mem=300M --eval-oom=continue <<<'srun show step'
+  run_job ordinary -n2 --mem=300M --eval-oom=continue <<<'srun show step'
   assert_lines 2 '^step: role= mem=0 cores= limit=300 .* tasks=2'
-  assert_equal "$(job_field plain MinMemoryNode)" 300M
+  assert_equal "$(job_field ordinary MinMemoryNode)" 300M
 }
 
 @test "an srun in a plain job can have options of its own" {
@@ -115,7 +115,7 @@ srun -w node[1-2] show hosts
 srun --mem=364M show all
 srun --mem-per-cpu=60M show per-cpu
 srun --eval-mem-per-job=70M show option
-srun srun --overlap show nested
+srun srun -N1 --overlap show nested
 EOF
   assert_lines 2 '^tasks: .* limit=100 cpus=1 tasks=2'
   assert_lines 2 '^nodes: .* limit=100 cpus=2 tasks=2'
@@ -237,6 +237,21 @@ EOF
 @test "scrontab refuses options that it would lose" {
   printf '%s\n' '#SCRON --eval-mem-per-job=100M' '@daily true' >table
   assert_refused 'put the option on an srun' scrontab table </dev/null
+}
+
+@test "the shell of an interactive step has the whole job, and its sruns a share" {
+  cluster_up nodbd slurm.conf:LaunchParameters=use_interactive_step
+  run alice script -qec 'salloc --eval-jobs=2 --eval-mem-per-job=100M' /dev/null <<<'show shell; srun show step </dev/null; exit'
+  assert_contains "$output" 'shell: role= mem=472 cores=2 limit=472'
+  assert_contains "$output" 'step: role=shared mem=100 cores=1 limit=100 cpus=1'
+}
+
+@test "where the scheduler does not count memory, steps still get their share" {
+  cluster_up nodbd slurm.conf:SelectTypeParameters=CR_Core slurm.conf:DefMemPerCPU=
+  run_job uncounted --eval-jobs=2 --eval-mem-per-job=100M <<<'show script; srun meet both 2 & srun meet both 2; srun show step; wait'
+  assert_contains "$output" 'script: role= mem=472 cores=2 limit=472'
+  assert_lines 2 '^both met'
+  assert_contains "$output" 'step: role=shared mem=100 cores=1 limit=100'
 }
 
 @test "with two threads a core, as many steps as asked still run side by side" {
