@@ -21,7 +21,8 @@ include(GNUInstallDirs)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 $<$<BOOL:${SEVAL_WERROR}>:-Werror>
                     -ffunction-sections -fdata-sections)
 # The hardening that Debian and Red Hat build their own packages with.
-add_compile_options(-fstack-protector-strong -fstack-clash-protection)
+add_compile_options(-fstack-protector-strong -fstack-clash-protection
+                    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(NOT CMAKE_CXX_FLAGS MATCHES "_FORTIFY_SOURCE" AND NOT SEVAL_SANITIZE)
   add_compile_options("$<$<CONFIG:Release,RelWithDebInfo>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")

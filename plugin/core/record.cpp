@@ -14,6 +14,10 @@ std::string path_component(std::string_view name) {
 
 }  // namespace
 
+Result<std::string> parse_phase(std::string_view text) {
+  return parse_label(equal_ignoring_case(text, teardown_phase) ? teardown_phase : text);
+}
+
 std::string record_root(std::string_view record_dir, std::string_view home, Count uid) {
   return record_dir.empty() ? format("{}/.local/state/seval", home) : format("{}/{}", record_dir, uid);
 }

@@ -28,6 +28,9 @@ inline constexpr int record_format = 1;
 inline constexpr std::string_view first_phase = "work";
 inline constexpr std::string_view teardown_phase = "teardown";
 
+// A label. `Teardown` is `teardown`, not silently another phase.
+Result<std::string> parse_phase(std::string_view text);
+
 // The first line of every file.
 struct BeginEvent {
   int format = record_format;

@@ -15,6 +15,9 @@ namespace seval {
 // On the node: a variable of the job. Empty if it is not set, or is longer than a line may be.
 std::string job_variable(spank_t spank, const char* name);
 
+// On the node. An empty value unsets it.
+void set_job_variable(spank_t spank, const char* name, const std::string& value);
+
 // On the node. T must be the type that spank.h gives for the item; zero if Slurm does not have it.
 template <class T>
 T job_item(spank_t spank, spank_item_t item) {

@@ -1,0 +1,70 @@
+#include "node/oom_watch.hpp"
+
+#include <sys/eventfd.h>
+
+namespace seval {
+
+std::string read_again(const Fd& file) {
+  lseek(file.get(), 0, SEEK_SET);
+  return read_all(file.get()).value_or("");
+}
+
+OomWatch::OomWatch(Loop& loop, StepCgroups cgroups, std::function<void(const OomEvent&)> on_oom)
+    : loop_(loop), cgroups_(std::move(cgroups)), on_oom_(std::move(on_oom)), job_hits_(cgroups_.job.own_limit_hits()) {
+  const Cgroup& tasks = cgroups_.tasks;
+  auto file = open_file(tasks.path(tasks.is_v1() ? "memory.oom_control" : "memory.events"), O_RDONLY);
+  if (!file) return;
+  if (!tasks.is_v1()) {
+    alarm_ = std::move(*file);
+    read_again(alarm_);
+    loop_.watch(alarm_.get(), EPOLLPRI, [this] {
+      if (keyed_number(read_again(alarm_), "oom_kill") > kills_) check();
+    });
+    return;
+  }
+  alarm_ = Fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  (void)tasks.write("cgroup.event_control", format("{} {}", alarm_.get(), file->get()));
+  loop_.watch(alarm_.get(), EPOLLIN, [this] {
+    eventfd_t rings = 0;
+    eventfd_read(alarm_.get(), &rings);
+    check_for_a_while(1);
+  });
+}
+
+OomWatch::~OomWatch() {
+  loop_.unwatch(alarm_.get());
+  loop_.cancel(this);
+}
+
+// cgroup v1 rings before the kernel has chosen whom to kill.
+void OomWatch::check_for_a_while(Milliseconds pause) {
+  check();
+  if (pause < 4000) loop_.after(this, pause, [this, pause] { check_for_a_while(pause * 2); });
+}
+
+void OomWatch::check() {
+  const Count kills = cgroups_.tasks.oom_kills();
+  if (kills <= kills_) return;
+  const Count step_hits = cgroups_.tasks.own_limit_hits();
+  const Count job_hits = cgroups_.job.own_limit_hits();
+  const Milliseconds now = wall_clock();
+  // The kills of one OOM are counted one by one, so we may see the later ones apart.
+  const bool is_same_oom = now - last_kill_ < 2000;
+  last_scope_ = step_hits > step_hits_ ? OomScope::step
+                : job_hits > job_hits_ ? OomScope::job
+                : is_same_oom          ? last_scope_
+                                       : OomScope::node;
+  const Cgroup& full = last_scope_ == OomScope::job ? cgroups_.job : cgroups_.tasks;
+  const OomEvent oom{.at = now,
+                     .scope = last_scope_,
+                     .limit = last_scope_ == OomScope::node ? 0 : full.memory_limit(),
+                     .kills = kills - kills_,
+                     .memory = full.memory_use()};
+  kills_ = kills;
+  step_hits_ = step_hits;
+  job_hits_ = job_hits;
+  last_kill_ = now;
+  on_oom_(oom);
+}
+
+}  // namespace seval

@@ -1,0 +1,35 @@
+#include "seval/process_tree.hpp"
+
+#include <map>
+
+#include "core/text.hpp"
+#include "node/system.hpp"
+
+namespace seval {
+
+Process inspect_process(pid_t pid) {
+  // "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+  const std::string stat = read_file(format("/proc/{}/stat", pid)).value_or("");
+  const auto name_start = stat.find('(') + 1;
+  const auto name_end = stat.rfind(") ");
+  if (name_end == std::string::npos) return {pid};
+  const auto words = split(std::string_view(stat).substr(name_end + 2), ' ');
+  return {pid, to_integer<pid_t>(words.at(1)).value_or(0), stat.substr(name_start, name_end - name_start)};
+}
+
+std::vector<Process> descendants() {
+  std::map<pid_t, std::vector<Process>> children;
+  for (const auto& entry : list_folder("/proc").value_or({})) {
+    if (const auto pid = to_integer<pid_t>(entry)) {
+      Process process = inspect_process(*pid);
+      children[process.parent].push_back(std::move(process));
+    }
+  }
+  std::vector<Process> found = std::move(children[getpid()]);
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    for (auto& child : std::exchange(children[found[index].pid], {})) found.push_back(std::move(child));
+  }
+  return found;
+}
+
+}  // namespace seval
