@@ -119,8 +119,8 @@ using StepReply = std::variant<Grant, TimeLeft, Refusal, StopOrder, CommandEvent
 // When a job with a teardown reserve reaches its limit. srun passes it to a new step, and the step that polls the
 // controller sends changes to the others.
 struct LimitNotice {
-  Seconds due = 0;          // 0 for no limit, and while the job is suspended
-  bool has_script = false;  // a batch step does the polling
+  Seconds due = 0;           // 0 for no limit, and while the job is suspended
+  bool has_script = false;   // a batch step does the polling
   std::string wrapped_as{};  // the phase of the `seval phase` above the srun
 
   static constexpr std::string_view kind = "limit";

@@ -28,7 +28,8 @@ std::string step_line(const BeginEvent& begin, const StepSummary& summary, const
   if (end.refused) return "";
   const bool job_timed_out =
       job ? job->state == "TIMEOUT" : end.status != 0 && end.limit_due > 0 && end.at >= end.limit_due * 1000;
-  const bool oom_came_later = oom && (end.stop == Stop::deadline || (job_timed_out && job && oom->at >= job->ends * 1000));
+  const bool oom_came_later =
+      oom && (end.stop == Stop::deadline || (job_timed_out && job && oom->at >= job->ends * 1000));
   if (oom && !oom_came_later) {
     return format("{} was OOM-killed on {}: it ran out of memory at {}", subject_of_line(begin), begin.node,
                   describe_oom(*oom));

@@ -13,12 +13,12 @@ Watcher::Watcher(std::shared_ptr<Loop> loop, StepSetup setup, Controller control
     : loop_(std::move(loop)),
       setup_(std::move(setup)),
       recorder_(std::make_shared<Recorder>(setup_.records, setup_.begin)) {
-  Service::Handlers handlers{
-      .on_request = [this](ClientId client, pid_t sender, const StepRequest& request) {
-        std::visit([&, this](const auto& held) { serve(client, sender, held); }, request);
-      },
-      .on_hangup = [this](ClientId client) { end_command(client, std::nullopt); },
-      .on_plain_mark = [this](std::string_view phase) { (void)mark(phase); }};
+  Service::Handlers handlers{.on_request =
+                                 [this](ClientId client, pid_t sender, const StepRequest& request) {
+                                   std::visit([&, this](const auto& held) { serve(client, sender, held); }, request);
+                                 },
+                             .on_hangup = [this](ClientId client) { end_command(client, std::nullopt); },
+                             .on_plain_mark = [this](std::string_view phase) { (void)mark(phase); }};
   service_.emplace(*loop_, setup_.records.user.uid, setup_.takes_plain_marks, std::move(handlers));
   deadline_.emplace(loop_, std::move(controller), setup_.deadline, [this] { strike(); });
 }

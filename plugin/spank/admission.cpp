@@ -21,14 +21,6 @@ int take_raw_option(int index, const char* value, int /*remote*/) {
   return 0;
 }
 
-void set_job_variable(spank_t spank, const char* name, const std::string& value) {
-  if (value.empty()) {
-    spank_unsetenv(spank, name);
-  } else {
-    spank_setenv(spank, name, value.c_str(), 1);
-  }
-}
-
 Count job_count(spank_t spank, const char* name) { return parse_count(job_variable(spank, name)).value_or(0); }
 
 // The first of a list such as "4(x2),8".

@@ -73,7 +73,10 @@ HOOK slurm_spank_init_post_opt(spank_t spank, int count, char** words) {
 }
 
 HOOK slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) {
-  return guarded([&] { share_end_time(spank); tell_step_its_limit(spank); });
+  return guarded([&] {
+    share_end_time(spank);
+    tell_step_its_limit(spank);
+  });
 }
 
 HOOK slurm_spank_task_post_fork(spank_t spank, int /*count*/, char** /*words*/) {

@@ -116,7 +116,8 @@ void node_step_starts(spank_t spank, const Result<Settings>& settings) {
 
 void node_task_forked(spank_t spank) {
   if (running == nullptr || !running->watcher) return;
-  const auto added = on_watcher([task = job_item<pid_t>(spank, S_TASK_PID)] { return running->watcher->add_task(task); });
+  const auto added =
+      on_watcher([task = job_item<pid_t>(spank, S_TASK_PID)] { return running->watcher->add_task(task); });
   if (added && !*added) refuse_step(added->error().message);
   running->shared->is_cleared_to_run = added && running->shared->refusal[0] == '\0';
 }
@@ -126,15 +127,18 @@ void node_task_starts(spank_t spank) {
   const SharedPage* shared = running != nullptr ? running->shared : nullptr;
   const bool is_refused = shared != nullptr && shared->refusal[0] != '\0';
   // A limit that was asked for is enforced, or the step does not run.
-  const bool needs_watcher = running != nullptr ? running->admission.has_options : !job_variable(spank, plan_variable).empty();
+  const bool needs_watcher =
+      running != nullptr ? running->admission.has_options : !job_variable(spank, plan_variable).empty();
   if (is_refused || (needs_watcher && (shared == nullptr || !shared->is_cleared_to_run))) {
-    if (speaks) say(is_refused ? shared->refusal.data() : "the step's watcher did not start, so its limits cannot be kept");
+    if (speaks)
+      say(is_refused ? shared->refusal.data() : "the step's watcher did not start, so its limits cannot be kept");
     _exit(is_refused ? shared->refusal_code : 1);
   }
   if (running == nullptr) return;
   const Admission& admission = running->admission;
   if (speaks) std::for_each(admission.notes.begin(), admission.notes.end(), say);
-  apply_task_environment(spank, running->settings, admission.plan, admission.memory, admission.cores, running->end_time);
+  apply_task_environment(spank, running->settings, admission.plan, admission.memory, admission.cores,
+                         running->end_time);
   running->shared->end_time = to_integer<std::uint32_t>(job_variable(spank, "SLURM_JOB_END_TIME")).value_or(0);
 }
 

@@ -94,7 +94,8 @@ void store_in_sacct(const Settings& settings, Count job, const std::string& text
   const std::string_view field = name_of(settings.sacct_field);
   const Milliseconds until = steady_clock() + 8000;
   const auto run = [&](std::string_view program, std::vector<std::string> words) {
-    words.insert(words.begin(), format("{}/{}", settings.slurm_bin.empty() ? SEVAL_SLURM_BIN : settings.slurm_bin, program));
+    words.insert(words.begin(),
+                 format("{}/{}", settings.slurm_bin.empty() ? SEVAL_SLURM_BIN : settings.slurm_bin, program));
     std::vector<std::string> environment;
     if (!variable("SLURM_CONF").empty()) environment.push_back(format("SLURM_CONF={}", variable("SLURM_CONF")));
     return run_program({.command = words, .environment = environment, .timeout = 5000, .output_limit = 16 * mebibyte});
@@ -106,7 +107,8 @@ void store_in_sacct(const Settings& settings, Count job, const std::string& text
     for (auto row : split(rows->output, '\n')) {
       if (take_until(row, '|') != std::to_string(job)) continue;
       if (!row.empty() && !row.starts_with("seval:")) return;
-      const auto set = run("sacctmgr", {"-iQ", "modify", "job", "where", format("jobid={}", job), "set", format("{}={}", field, text)});
+      const auto set = run(
+          "sacctmgr", {"-iQ", "modify", "job", "where", format("jobid={}", job), "set", format("{}={}", field, text)});
       if (!set || set->status == 0) return;
     }
   }

@@ -95,6 +95,14 @@ std::string job_variable(spank_t spank, const char* name) {
   return spank_getenv(spank, name, value.data(), value.size()) == ESPANK_SUCCESS ? value.data() : "";
 }
 
+void set_job_variable(spank_t spank, const char* name, const std::string& value) {
+  if (value.empty()) {
+    spank_unsetenv(spank, name);
+  } else {
+    spank_setenv(spank, name, value.c_str(), 1);
+  }
+}
+
 std::string step_name(spank_t spank) {
   switch (const auto step = job_item<std::uint32_t>(spank, S_JOB_STEPID)) {
     case SLURM_BATCH_SCRIPT:

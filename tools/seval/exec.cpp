@@ -58,7 +58,8 @@ Result<ExecOptions> read_exec_options(Words words) {
     if (value == "--help" || value == "-h") return ExecOptions{.wants_help = true};
     const bool has_value = value.find('=') != std::string_view::npos;
     const auto name = take_until(value, '=');
-    if (!has_value && (words.empty() || std::string_view(words[0]) == "--")) return fail("{} needs a value", quote(name));
+    if (!has_value && (words.empty() || std::string_view(words[0]) == "--"))
+      return fail("{} needs a value", quote(name));
     if (!has_value) value = std::exchange(words, words.subspan(1))[0];
     if (auto stored = store_exec_option(options, name, value); !stored) {
       return fail("{}: {}", printable(name), stored.error().message);
@@ -101,7 +102,8 @@ std::string result_json(const CommandEvent& command, const std::optional<Refusal
                                 {"cpu_seconds", seconds(command.cpu)},
                                 {"wall_seconds", seconds(command.wall)},
                                 {"waited_seconds", seconds(command.waited)}};
-  if (command.stop == Stop::oom) result["limit_of"] = command.scope == OomScope::step ? "command" : name_of(command.scope);
+  if (command.stop == Stop::oom)
+    result["limit_of"] = command.scope == OomScope::step ? "command" : name_of(command.scope);
   if (command.stop == Stop::timeout || command.stop == Stop::deadline) result["stopped_by"] = name_of(command.stop);
   if (refusal) result["reason"] = refusal->reason;
   return result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
@@ -126,9 +128,9 @@ int run_exec(Words words) {
   if (!result_file) return exec_failure(result_file.error().message);
 
   const std::string socket = find_step_socket();
-  const auto ran = socket.empty()
-                       ? Refusal{"seval exec works only on a job's node, in its script or a step, with the plugin loaded"}
-                       : supervise({socket, options->request, options->command, options->timeout, enter_share});
+  const auto ran =
+      socket.empty() ? Refusal{"seval exec works only on a job's node, in its script or a step, with the plugin loaded"}
+                     : supervise({socket, options->request, options->command, options->timeout, enter_share});
   const auto refusal = ran ? std::nullopt : std::optional(ran.error());
   CommandEvent command = ran.value_or({.status = W_EXITCODE(own_failure_exit, 0),
                                        .stop = refusal && refusal->past_deadline ? Stop::deadline : Stop::none});

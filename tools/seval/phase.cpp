@@ -18,7 +18,8 @@ void mark_phase(const std::string& socket, const std::string& phase) {
   }
 }
 
-int run_as_phase(const std::string& socket, const std::string& phase, Words command, std::optional<Milliseconds> timeout) {
+int run_as_phase(const std::string& socket, const std::string& phase, Words command,
+                 std::optional<Milliseconds> timeout) {
   if (socket.empty()) mark_phase(socket, phase);
   const auto name_phase = [](const StepRequest& request, const Grant& /*grant*/) {
     setenv(wrapped_variable, std::get<WrapRequest>(request).phase.c_str(), 1);
@@ -43,7 +44,8 @@ int run_phase(Words words) {
   std::vector<std::string> name;
   std::vector<std::string> command;
   std::optional<Milliseconds> timeout;
-  Arguments arguments("phase", "Mark the job's phase, or run a command as one. Outside a job there is nothing to mark.");
+  Arguments arguments("phase",
+                      "Mark the job's phase, or run a command as one. Outside a job there is nothing to mark.");
   arguments.positional("NAME", name, 1, 1, "Letters, digits and . _ : - ; 'teardown' says that the work is done");
   arguments.option(
       "--timeout", "90s|5m|2h", [&](std::string_view value) { return assign(timeout, parse_duration(value)); },

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -85,7 +86,8 @@ class RunningCommand {
     if (sources[0].revents != 0) pass_signal_on();
     if (sources[1].revents != 0) take_reply();
     if (!time_left_ || *time_left_ > 0) return;
-    if (event_.stop == Stop::none) return stop(Stop::timeout, std::clamp<Milliseconds>(*timeout_ / 3, 1000, longest_timeout_grace));
+    if (event_.stop == Stop::none)
+      return stop(Stop::timeout, std::clamp<Milliseconds>(*timeout_ / 3, 1000, longest_timeout_grace));
     for (const auto& process : descendants()) kill(process.pid, SIGKILL);
     ++kill_rounds_;
     time_left_ = 100;
@@ -176,7 +178,9 @@ int pass_ending_on(const CommandEvent& command) {
   } else if (exit_code_of(command) == timeout_exit && command.stop != Stop::none) {
     say(format("{} was stopped at {}. This was not OOM{}", name,
                command.stop == Stop::deadline ? "the teardown deadline" : "its timeout",
-               command.peak == 0 ? "" : format(": its memory peaked at {} of {}", approximate_size(command.peak), format_size(command.limit))));
+               command.peak == 0 ? ""
+                                 : format(": its memory peaked at {} of {}", approximate_size(command.peak),
+                                          format_size(command.limit))));
   } else if (WIFSIGNALED(command.status)) {
     // A shell's loop ends on Ctrl-C only if its child dies of it.
     sigset_t fatal;

@@ -20,7 +20,8 @@ Result<std::string> time_left_line() {
 
 int run_time_left(Words words) {
   Arguments arguments("time-left", format("Print the seconds until the teardown deadline, or else until the job's time "
-                                          "limit; {} if there is none", no_deadline));
+                                          "limit; {} if there is none",
+                                          no_deadline));
   if (const auto code = arguments.parse(words)) return *code;
   const auto line = time_left_line();
   if (!line) say(line.error().message);
