@@ -1,5 +1,5 @@
 // The options of the sbatch, salloc or srun that loaded us. SPANK has no way to read or change them, so this uses the
-// functions behind Slurm's cli_filter/lua, found at run time. No other file uses a private symbol of Slurm's.
+// functions behind Slurm's cli_filter/lua, found at run time.
 #pragma once
 
 #include <optional>

@@ -112,6 +112,8 @@ srun -N1 -n2 show tasks
 srun -N2 show nodes
 srun -w node2 bash -c 'show "$SLURMD_NODENAME"'
 srun -w node[1-2] show hosts
+srun -m arbitrary -w node1,node1,node2 show placed
+srun --whole show whole
 srun --mem=364M show all
 srun --mem-per-cpu=60M show per-cpu
 srun --eval-mem-per-job=70M show option
@@ -125,7 +127,9 @@ EOF
   assert_lines 1 '^per-cpu: .* limit=120'
   assert_lines 1 '^option: .* limit=70'
   assert_lines 1 '^nested: .* limit=100 cpus=2 tasks=1'
-  assert_lines 11 .
+  assert_lines 3 '^placed: .* limit=100'
+  assert_lines 1 '^whole: .* limit=100'
+  assert_lines 15 .
 }
 
 @test "an uneven split of GPUs is refused unless the srun names its own" {
