@@ -36,9 +36,10 @@ std::optional<Misfit> past_limits(const SizedJob& job, const Partition& partitio
   const auto time = parse_slurm_time(job.options.text(time_option));
   const Seconds max_time = round_up<Seconds>(parse_slurm_time(limits.text("MaxTime")).value_or(0), 60);
   if (time && max_time > 0 && (*time == 0 || *time > max_time)) {
-    return Misfit{{time_option},
-                  format("a time limit of {} is more than its MaxTime={}",
-                         *time == 0 ? "UNLIMITED" : format_slurm_time(*time), limits.text("MaxTime"))};
+    return Misfit{
+        {time_option},
+        format("a time limit of {} is more than its MaxTime={}",
+               *time == 0 ? "UNLIMITED" : format_slurm_time(round_up<Seconds>(*time, 60)), limits.text("MaxTime"))};
   }
   if (request.nodes && limits.number("MaxNodes") && *request.nodes > limits.number("MaxNodes")) {
     return Misfit{{"nodes"}, format("{} nodes is more than its MaxNodes={}", *request.nodes, limits.text("MaxNodes"))};

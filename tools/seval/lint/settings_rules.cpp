@@ -39,12 +39,12 @@ constexpr auto parameter_choices = std::to_array<Choices>({
     {"TaskPluginParam", {}, "None Sockets Cores Threads Verbose Autobind SlurmdOffSpec"},
     {"TaskPluginParam", since(2411), "OOMKillStep"},
     {"TaskPluginParam", since(2505), "SlurmdSpecOverride"},
-    {"PrologFlags", {}, "Alloc Contain DeferBatch NoHold Serial X11 None"},
+    {"PrologFlags", {}, "Alloc Contain DeferBatch NoHold Serial X11"},
     {"PrologFlags", since(2302), "ForceRequeueOnFail RunInJob"},
     {"PreemptMode", {}, "OFF CANCEL GANG REQUEUE SUSPEND WITHIN ON CLUSTER"},
     {"PreemptMode", since(2505), "PRIORITY"},
     {"EnforcePartLimits", {}, "ALL ANY NO YES UP DOWN TRUE FALSE 0 1"},
-    {"AccountingStorageEnforce", {}, "all associations limits nojobs nosteps qos safe wckeys none 0 1 2"},
+    {"AccountingStorageEnforce", {}, "all associations limits nojobs nosteps qos safe wckeys 1 2"},
     {"SlurmctldDebug", {}, log_levels},
     {"SlurmdDebug", {}, log_levels},
     {"State", {}, "UP DOWN DRAIN INACTIVE"},
@@ -161,8 +161,7 @@ void check_combinations(const Site& site, Findings& findings) {
            "set SelectType=select/cons_tres");
   fatal_if(site.uses("SelectType", "cons_tres") && !shares_nodes, "SelectTypeParameters",
            "slurmctld exits: select/cons_tres needs one of CR_CPU, CR_Core and CR_Socket", "write CR_Core_Memory");
-  fatal_if(selects("CR_CPU") && settings.has_item("SelectTypeParameters", "CR_ONE_TASK_PER_CORE") &&
-               findings.target().within(since(2302)),
+  fatal_if(selects("CR_CPU") && settings.has_item("SelectTypeParameters", "CR_ONE_TASK_PER_CORE"),
            "SelectTypeParameters", "Slurm refuses CR_ONE_TASK_PER_CORE with CR_CPU", "write CR_Core_Memory");
   fatal_if(linear || site.uses("SelectType", "cons_res"), "MaxNodeCount", "MaxNodeCount needs select/cons_tres",
            "set SelectType=select/cons_tres");

@@ -118,13 +118,14 @@ bool is_slurm_dependency(std::string_view text) {
 
 bool is_slurm_moment(std::string_view text) {
   constexpr auto words = std::to_array<std::string_view>(
-      {"", "t", "am", "pm", "uts", "now", "today", "tomorrow", "midnight", "noon", "elevenses", "fika", "teatime"});
+      {"", "t", "uts", "now", "today", "tomorrow", "midnight", "noon", "elevenses", "fika", "teatime"});
   constexpr auto units = std::to_array<std::string_view>({"second", "minute", "hour", "day", "week"});
   std::string letters = lowercase(text);
   std::ranges::replace_if(
       letters, [](char c) { return std::strchr("0123456789+-:/.\t", c) != nullptr; }, ' ');
   return !text.empty() && std::ranges::all_of(split(letters, ' '), [&](std::string_view word) {
     if (word.ends_with('t') && word != "midnight") word.remove_suffix(1);  // as in tomorrowT09:00
+    if (word == "am" || word == "pm") return text.find(':') != std::string_view::npos;
     return std::ranges::count(words, word) > 0 ||
            (letters.starts_with("now") &&
             std::ranges::count(units, word.substr(0, word.find_last_not_of('s') + 1)) > 0);
