@@ -131,6 +131,14 @@ TEST_CASE("a file over 16 MiB is refused by its limit") {
   CHECK(findings.at(0).message.ends_with("16 MiB"));
 }
 
+TEST_CASE("characters that cannot be seen are named") {
+  const LintFolder folder({{"cgroup.conf", "# old\rConstrainRAMSpace=yes\r"}, {"notes", ""}});
+  CHECK(folder.lint({}, "cgroup.conf").at(0).message.find("carriage returns") != std::string::npos);
+  CHECK(lint_text("job.sh", "#!/bin/sh\n#SBATCH -n\xC2\xA0x\n").at(0).fix.find("no-break") != std::string::npos);
+  CHECK(lint_text("a.yaml", "evaluator:\n  jobs: 2\n  cpu_tag:\xC2\xA0x\n").at(0).fix.find("no-break") !=
+        std::string::npos);
+}
+
 TEST_CASE("plugstack.conf") {
   CHECK(plugstack_findings("# none\n\noptional\ta.so x x y=1#c\nrequired spank_eval.so\ninclude none/*.conf").empty());
   CHECK(plugstack_findings("OPTIONAL a.so") == "plugstack-line-skipped:1");

@@ -1,4 +1,5 @@
 #include "catch.hpp"
+#include "core/fields.hpp"
 #include "lint_fixture.hpp"
 #include "seval/readers/suite.hpp"
 
@@ -57,6 +58,8 @@ TEST_CASE("evaluator files") {
       {"evaluator:\n  memory_per_job: 1G\n  memory_per_job: 2G", "yaml-key:3"},
       {"evaluator: {memory_per_job: 1G}\nevaluator: {jobs: 2}", "yaml-key:2"},
       {"evaluater: {memory_per_job: 1G}", "yaml-key:1"},
+      {"evaluator: {jobs: 2}\nmemory_per_job: 1G", "yaml-key:2"},
+      {"evaluation: {metric: f1}", ""},
       {"evaluator: 4", "yaml-value:1"},
       {"resources:\n  memory_per_trial: 64", "yaml-value:2"},
       {"crs_compose:\n  a:\n    mem_limit: lots", "yaml-value:3"},
@@ -67,6 +70,28 @@ TEST_CASE("evaluator files") {
   }));
   CAPTURE(text);
   CHECK(yaml_findings(text) == want);
+}
+
+TEST_CASE("--eval-config reads each key into its role") {
+  const LintFolder folder(
+      {{"good.yaml",
+        "base: &base {jobs: 2, build_jobs: 9}\nother: {jobs: bad}\nevaluator:\n  <<: *base\n"
+        "  build_jobs: 3\n  verify_cores_per_job: '4'\n  memory_per_job: 1.5 gb\n  idle_timeout: 0\n  cpu_tag: zen3\n"},
+       {"bad.yaml", "evaluator:\n  job: 2\n  memory_per_job: 512\n"},
+       {"other.yaml", "worker: {jobs: 2}\n"}});
+  const auto config = load_config(folder.path("good.yaml"));
+  REQUIRE(config);
+  CHECK(encode(*config) ==
+        "config shared_jobs=2 shared_memory=1610612736 build_jobs=3 verify_cores=4 idle_timeout=0 cpu_tag=zen3 .");
+
+  const auto fault = [&](const char* name) {
+    return load_config(folder.path(name)).error().message.substr(folder.path().size());
+  };
+  CHECK(
+      fault("bad.yaml").starts_with("bad.yaml:2:3: unknown key 'job' in the evaluator block; did you mean 'jobs'?\n"));
+  CHECK(fault("bad.yaml").find("bad.yaml:3:3: memory_per_job: '512' has no unit") != std::string::npos);
+  CHECK(fault("other.yaml") == "other.yaml: the file has no evaluator: block at its top level");
+  CHECK(fault("absent.yaml") == "absent.yaml: cannot read the file: No such file or directory");
 }
 
 TEST_CASE("suite files") {

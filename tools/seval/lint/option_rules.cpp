@@ -189,6 +189,16 @@ void check_option_pairs(const SlurmOptions& options, Findings& findings) {
     report_refusal({}, Rule::conflicting_options, options.find("time-min")->place, "a --time-min above --time",
                    "lower it", findings);
   }
+  const auto nodes = slurm_count(options.text("nodes"));
+  const auto tasks_per_node = slurm_count(options.text("ntasks-per-node"));
+  if (nodes && tasks_per_node && slurm_count(options.text("ntasks")) > *nodes * *tasks_per_node) {
+    report_refusal({}, Rule::conflicting_options, options.find("ntasks")->place,
+                   "more tasks than --nodes times --ntasks-per-node", "leave one of the three out", findings);
+  }
+  if (options.text("nodes") == "0" && !options.has("bb") && !options.has("bbf")) {
+    report_refusal({}, Rule::bad_option_value, options.find("nodes")->place, "a job of no nodes", "ask for one or more",
+                   findings);
+  }
   const auto threads = slurm_count(options.text("threads-per-core"));
   if (threads && slurm_count(options.text("ntasks-per-core")) > threads) {
     report_refusal(since(2302), Rule::conflicting_options, options.find("ntasks-per-core")->place,

@@ -33,7 +33,7 @@ std::optional<T> read_scalar(const YamlEntry& entry, Result<T> (*parse)(std::str
 bool read_evaluator_key(const YamlEntry& entry, Config& config, Findings& findings) {
   const std::string_view key = entry.key;
   if (!is_evaluator_key(key)) {
-    findings.add(Rule::yaml_key, entry.place, format("unknown key {} in evaluator:", quote(key)),
+    findings.add(Rule::yaml_key, entry.place, format("unknown key {} in the evaluator block", quote(key)),
                  suggest(key, evaluator_keys,
                          "the keys are jobs, cores_per_job and memory_per_job, each also with build_ or verify_, "
                          "and idle_timeout and cpu_tag"));

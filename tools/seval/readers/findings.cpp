@@ -9,6 +9,18 @@
 #include "node/system.hpp"
 
 namespace seval {
+namespace {
+
+// Text pasted from a web page has these. They look like spaces, so no other advice would make sense.
+bool has_no_break_space(const Place& place) {
+  constexpr std::size_t reach = 200;
+  const std::string_view line = place.source->line(place.line);
+  const std::string_view near =
+      line.substr(std::min(place.column - std::min(place.column, reach), line.size()), 2 * reach);
+  return near.substr(0, near.find(" #")).find("\xC2\xA0") != std::string_view::npos;
+}
+
+}  // namespace
 
 const Finding* Findings::first_error() const {
   const auto found = std::ranges::find(list_, Severity::error, &Finding::severity);
@@ -22,6 +34,9 @@ bool Findings::full(const SourcePtr& source) const {
 
 void Findings::add(Rule rule, const Place& place, std::string message, std::string fix) {
   if (full(place.source)) return;
+  if (info(rule).severity == Severity::error && has_no_break_space(place)) {
+    fix = "this line has a no-break space (U+00A0): type a plain one";
+  }
   if (++counts_[place.source.get()] <= max_per_file) {
     list_.push_back({rule, place, std::move(message), std::move(fix)});
   } else {
@@ -49,8 +64,14 @@ SourcePtr Findings::read(const std::string& path) {
   if (file) fcntl(file->get(), F_SETFL, 0);
   if (file) errno = 0;
   auto text = file ? read_all(file->get(), max_source_bytes) : file.error();
-  if (text) return make_source(path, std::move(*text));
-  if (const int cause = errno; cause != 0) {
+  const int cause = errno;
+  if (text && (text->find('\n') != std::string::npos || trim(*text).find('\r') == std::string_view::npos)) {
+    return make_source(path, std::move(*text));
+  }
+  if (text) {
+    add(Rule::unreadable_file, {make_source(path, "")},
+        "the lines end in carriage returns alone, so they are read as one", "save the file with Unix line ends");
+  } else if (cause != 0) {
     add(Rule::unreadable_file, {make_source(path, "")}, format("cannot read the file: {}", std::strerror(cause)),
         "check the path and its permissions");
   } else {

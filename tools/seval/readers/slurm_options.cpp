@@ -153,7 +153,6 @@ class OptionReader {
     if (word.text.starts_with("\xE2\x80") || word.text.starts_with("\xE2\x88\x92")) {
       fix = "it starts with a typographic dash or quote: type it again in ASCII";
     }
-    if (word.text.starts_with("\xC2\xA0")) fix = "it starts with a no-break space: type a plain space";
     findings_->add(Rule::directive_syntax, word.place, format("sbatch refuses the stray word {}", quote(word.text)),
                    fix);
     skip_plain_words();

@@ -17,8 +17,9 @@ Source::Source(std::string path, std::string text) : path_(std::move(path)), tex
 
 std::string_view Source::line(std::size_t number) const {
   if (number == 0 || number > line_count()) return {};
-  const std::string_view rest = std::string_view(text_).substr(line_start(number));
-  return rest.substr(0, rest.find('\n'));
+  const std::size_t end = number < line_count() ? line_start(number + 1) : text_.size();
+  const std::string_view whole = std::string_view(text_).substr(line_start(number), end - line_start(number));
+  return whole.substr(0, whole.size() - (whole.ends_with('\n') ? 1 : 0));
 }
 
 std::size_t Source::line_at(std::size_t offset) const {
