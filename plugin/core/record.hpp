@@ -7,7 +7,7 @@
 // (srun --jobid) uses its own start, so one attempt may have several folders.
 //
 // A step writes its file if the job has --eval-* options, if something happens in it (a mark, a command, an OOM
-// kill, a signal, the time limit), or if the attempt's folder exists by the time it starts or ends. Of the nodes of
+// kill, a signal, the time limit), or if the attempt's folder exists when it starts (for the leading step, ends). Of the nodes of
 // a step in which nothing happens, only the first writes.
 //
 // When the job's leading step (batch, interactive or a lone srun) ends and there is a record, the plugin runs

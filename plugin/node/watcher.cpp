@@ -33,7 +33,13 @@ Status Watcher::add_task(pid_t task) {
   tasks_.push_back(task);
   if (tasks_.size() > 1) return attached_;
   // Not sooner: until now slurmstepd switches between users, and that would reset the recorder's identity.
-  if (setup_.begin.has_options && setup_.begin.node_index == 0) recorder_->open();
+  if (const BeginEvent& begin = setup_.begin; begin.node_index == 0) {
+    if (begin.has_options) {
+      recorder_->open();
+    } else if (!begin.leads) {
+      recorder_->open_if_others_did();  // that it began shows that the job went on after an OOM kill
+    }
+  }
   const Status attached = attach(task);
   if (!attached && setup_.plan.has_resources) {
     attached_ = fail("the memory limit cannot be enforced on {}: {}", setup_.begin.node, attached.error().message);

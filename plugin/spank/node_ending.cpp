@@ -52,7 +52,7 @@ std::string report_ending(const StepSetup& setup, const Settings& settings, Watc
   bool is_eventful = was_struck || end.refused || hit_own_time_limit(begin, summary) ||
                      (concludes && end.job_kills > 0) || recorder.state().is_open;
   if (!is_eventful && is_first_node) {
-    recorder.open_if_others_did();
+    if (concludes) recorder.open_if_others_did();
     is_eventful = recorder.wait(recorder_patience) && recorder.state().is_open;
   }
 

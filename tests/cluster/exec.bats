@@ -157,14 +157,20 @@ EOF
 
 # bats test_tags=slow
 @test "more waiters than the watcher holds all get their turn" {
-  run_job crowd --eval-mem-per-job=20M --eval-jobs=2 <<'EOF'
+  submit crowd --eval-mem-per-job=20M --eval-jobs=2 <<'EOF'
+echo "$PPID"
+until [[ -e crowd.start ]]; do sleep 0.5; done
 seval exec --cores 2 -- bash -c 'touch holding; until [[ -e crowd.go ]]; do sleep 1; done' &
 until [[ -e holding ]]; do sleep 0.2; done
-for ((waiter = 0; waiter < 300; waiter++)); do seval exec -- echo ran & done
+for ((waiter = 0; waiter < 60; waiter++)); do seval exec -- echo ran & done
 seval phase crowded
 touch crowd.go
 wait
 EOF
-  assert_equal "$(grep -c '^ran$' crowd.out)" 300
+  wait_output crowd '^[0-9]'
+  prlimit --pid "$(head -1 crowd.out)" --nofile=128: # it then holds 32 waiters
+  touch crowd.start
+  wait_job crowd
+  assert_equal "$(grep -c '^ran$' crowd.out)" 60
   assert_equal "$(why crowd .phase)" crowded
 }

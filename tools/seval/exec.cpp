@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/evidence.hpp"
 #include "node/cgroup.hpp"
 #include "node/environment.hpp"
 #include "seval/arguments.hpp"
@@ -84,18 +85,11 @@ void enter_share(const StepRequest& request, const Grant& grant) {
   apply_command_environment(grant.cores, grant.memory);
 }
 
-std::string_view cause_of_command(const CommandEvent& command) {
-  if (command.stop == Stop::oom) return "oom";
-  if (command.stop == Stop::timeout || command.stop == Stop::deadline) return "timeout";
-  const int code = shell_status(command.status);
-  return code == 0 ? "completed" : code > 128 && code <= 192 ? "signal" : "failed";
-}
-
 std::string result_json(const CommandEvent& command, const std::optional<Refusal>& refusal) {
   const auto seconds = [](Milliseconds time) { return static_cast<double>(time) / 1000; };
   nlohmann::ordered_json result{{"name", command.name},
                                 {"role", name_of(command.role)},
-                                {"cause", refusal && !refusal->past_deadline ? "refused" : cause_of_command(command)},
+                                {"cause", refusal && !refusal->past_deadline ? "refused" : name_of(cause_of(command))},
                                 {"exit_code", exit_code_of(command)},
                                 {"peak_bytes", command.peak},
                                 {"limit_bytes", command.limit},
