@@ -9,6 +9,9 @@
 
 namespace seval {
 
+// A value of `scontrol show config`.
+Result<std::string> controller_setting(std::string_view key, Milliseconds patience);
+
 // Where Slurm's commands would find slurm.conf. Empty on a configless host that keeps no copy.
 std::string find_slurm_conf();
 
@@ -26,7 +29,8 @@ Result<std::string> output_of(const Launch& launch);
 // The path of this program, for a job to call.
 std::string own_program();
 
-// Takes an id as `sbatch --parsable` prints it.
+// The id is as `sbatch --parsable` prints it, here and below.
+Result<std::string> submit_job(std::vector<std::string> options, std::string script);
 Status cancel_job(std::string_view job);
 
 }  // namespace seval
