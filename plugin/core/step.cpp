@@ -12,10 +12,10 @@ Result<StepShape> shape_step(const Plan& plan, Role role, const Request& typed, 
   if (!typed.names_memory()) shape.memory = round_up(share.memory, mebibyte);
   if (plan.has_layout) return shape;
 
-  // Given -c and no task count, Slurm would start as many tasks as fit.
-  const bool names_tasks = typed.tasks || typed.tasks_per_node || typed.tasks_per_gpu;
-  if (!names_tasks) shape.tasks = typed.nodes.value_or(1);
-  if (!typed.nodes && !names_tasks) shape.nodes = 1;
+  // Given -c and no task count, Slurm would start as many tasks as fit. The node count is always set with it: srun has
+  // done its checks by now, and a step that may have more nodes than tasks crashes the controller of 22.05.
+  if (!typed.tasks && !typed.tasks_per_node && !typed.tasks_per_gpu)
+    shape.nodes = shape.tasks = typed.nodes.value_or(1);
   if (!typed.cpus_per_task && !typed.cpus_per_gpu && !typed.whole) {
     Request spread = typed;
     spread.nodes = typed.nodes.value_or(job_nodes);

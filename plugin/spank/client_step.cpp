@@ -69,11 +69,8 @@ void shape_evaluator_job(Plan& plan, Count job_id, Count job_nodes, StepTicket& 
   if (lacks_memory(plan)) or_refuse(share_out_memory(plan, or_refuse(memory_of_job(job_id)), "the job"));
   if (file_or_list_places_tasks()) plan.has_layout = true;
   Request typed = read_request(Source::command_line);
-  if (const auto hosts = count_hosts(slurm_option("nodelist").value_or(""));
-      hosts && !typed.nodes && !plan.has_layout) {
-    typed.nodes = std::min(*hosts, typed.tasks.value_or(*hosts));
-    set_slurm_option("nodes", std::to_string(*typed.nodes));  // in place of the job's count
-  }
+  if (!typed.nodes && !typed.tasks && !typed.tasks_per_node)
+    typed.nodes = count_hosts(slurm_option("nodelist").value_or(""));
   apply_shape(or_refuse(shape_step(plan, ticket.role.value_or(Role::shared), typed, job_nodes)));
   ticket.own_memory = typed.names_memory();
   ticket.memory = typed.memory.value_or(0);

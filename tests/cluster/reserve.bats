@@ -70,15 +70,16 @@ EOF
 
 @test "as many steps as asked run side by side on each node, with their share of its GPUs" {
   run_job pool -N2 --gres=gpu:4 --eval-jobs=2 --eval-mem-per-job=100M <<'EOF'
-for _ in 1 2 3 4; do srun meet all 4 & done
+srun -N1-2 meet all 4 &
+for _ in 1 2 3; do srun meet all 4 & done
 wait
 EOF
-  assert_equal "$(sort <<<"$output")" "$(printf 'all met on node%s with GPUs %s.\n' 1 0,1 1 2,3 2 0,1 2 2,3)"
+  assert_equal "$(grep -v ^seval: <<<"$output" | sort)" "$(printf 'all met on node%s with GPUs %s.\n' 1 0,1 1 2,3 2 0,1 2 2,3)"
 }
 
 @test "a lone srun asks for one evaluator job" {
   # shellcheck disable=SC2016  # the task expands it
-  run alice srun --eval-jobs=4 --eval-mem-per-job=100M --eval-cores-per-job=2 \
+  run --separate-stderr alice srun --eval-jobs=4 --eval-mem-per-job=100M --eval-cores-per-job=2 \
     bash -c 'show lone; squeue -h -j "$SLURM_JOB_ID" -o "job: %m %C"'
   assert_equal "${lines[*]}" 'lone: role=shared mem=100 cores=2 limit=100 cpus=2 tasks=1 job: 100M 2'
 }

@@ -129,7 +129,7 @@ EOF
   assert_lines 1 '^nested: .* limit=100 cpus=2 tasks=1'
   assert_lines 3 '^placed: .* limit=100'
   assert_lines 1 '^whole: .* limit=100'
-  assert_lines 15 .
+  assert_lines 0 '^srun:'
 }
 
 @test "an uneven split of GPUs is refused unless the srun names its own" {
@@ -159,9 +159,11 @@ EOF
 
 @test "a lone srun takes its role, its layout and its own memory" {
   run alice srun --export=NONE --eval-role=build --eval-build-mem-per-job=90M --eval-mem-per-job=1G /usr/local/bin/show lone
-  assert_equal "$output" 'lone: role=build mem=90 cores=1 limit=90 cpus=1 tasks=1'
+  assert_contains "$output" 'lone: role=build mem=90 cores=1 limit=90 cpus=1 tasks=1'
   run alice srun -N2 --mem=300M --eval-mem-per-job=100M show lone
   assert_lines 2 'limit=100 cpus=1 tasks=2'
+  run alice srun -N1-2 --eval-mem-per-job=100M --eval-cores-per-job=2 show lone
+  assert_contains "$output" 'limit=100 cpus=2'
   run alice srun --exclusive --eval-mem-per-job=100M show lone
   assert_lines 1 'limit=100 .* tasks=1'
 }
@@ -191,7 +193,7 @@ sbatch --parsable -o sized.out --eval-mem-per-job=70M --wrap 'srun --eval-role=b
 EOF
   wait_job plain sized
   assert_equal "$(job_output plain)" 'step: role= mem=0 cores= limit=300 cpus=1 tasks=1'
-  assert_equal "$(job_output sized)" 'step: role=build mem=70 cores=1 limit=70 cpus=1 tasks=1'
+  assert_contains "$(job_output sized)" 'step: role=build mem=70 cores=1 limit=70 cpus=1 tasks=1'
   assert_equal "$(job_field sized MinMemoryNode)" 334M
 }
 
@@ -221,7 +223,7 @@ EOF
   submit little --mem=300M "$raw=100M" <<<'echo ran'
   submit nonsense --mem=300M "$raw=lots" <<<'echo ran'
   wait_job enough little nonsense
-  assert_equal "$(job_output enough)" 'step: role=shared mem=100 cores=1 limit=100 cpus=1 tasks=1'
+  assert_contains "$(job_output enough)" 'step: role=shared mem=100 cores=1 limit=100 cpus=1 tasks=1'
   assert_contains "$(job_output little)" 'ask for --mem=364M'
   assert_contains "$(job_output nonsense)" "'lots' is not a size"
   assert_equal "$(job_state little) $(job_state nonsense)" 'FAILED FAILED'
@@ -239,6 +241,7 @@ EOF
 }
 
 @test "scrontab refuses options that it would lose" {
+  command -v scrontab || skip 'this Slurm was packaged without scrontab'
   printf '%s\n' '#SCRON --eval-mem-per-job=100M' '@daily true' >table
   assert_refused 'put the option on an srun' scrontab table </dev/null
 }

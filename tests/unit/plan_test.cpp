@@ -151,7 +151,8 @@ TEST_CASE("an srun is one task with its role's share") {
   const auto typed = value_of(shape_of(job, "mem-per-cpu=1G cpus-per-task=1 ntasks=2 gres=none"));
   CHECK((!typed.memory && !typed.nodes && !typed.tasks && !typed.cpus_per_task && !typed.gpus));
   CHECK(value_of(shape_of(job, "ntasks=2")).cpus_per_task == 2U);
-  CHECK(value_of(shape_of(job, "nodes=2", 2)).tasks == 2U);
+  const auto ranged = value_of(shape_of(job, "nodes=2-3", 3));
+  CHECK((ranged.tasks == 2U && ranged.nodes == 2U));
   CHECK(refused(shape_of("eval-jobs=2 mem=1G gpus=3", ""), "do not divide"));
   const auto laid_out = value_of(shape_of("eval-mem-per-job=1G ntasks=4 gpus=3", ""));
   CHECK((laid_out.memory == gibibyte && !laid_out.tasks && !laid_out.cpus_per_task && !laid_out.gpus));
