@@ -49,7 +49,7 @@ job_has_ended() {
 # wait_job NAME...
 wait_job() {
   local name
-  for name; do wait_until job_has_ended "$name" || return; done
+  for name; do wait_until job_has_ended "$name" || fail "$(tail "$name.out")" "$(ps -u alice -o stat,wchan,args)" || return; done
 }
 
 # wait_output NAME REGEX
