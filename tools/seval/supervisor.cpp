@@ -40,6 +40,7 @@ constexpr Milliseconds longest_timeout_grace = 10'000;
                                       std::optional<StepReply>& reply) {
   const pid_t child = vfork();  // NOLINT(*vfork): copying the page tables is a large part of a short command's cost
   if (child == 0) become_command(supervision, connection, reply);
+  asm volatile("" : : "r"(&reply) : "memory");  // or the optimiser concludes that no path here has written to it
   return child;
 }
 
