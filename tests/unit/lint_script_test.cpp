@@ -66,6 +66,12 @@ TEST_CASE("directives") {
   CHECK(script_findings(line) == want);
 }
 
+TEST_CASE("directives past a limit are refused") {
+  CHECK(script_findings("#SBATCH -" + std::string(1U << 18U, 'H')) == "input-limit:2");
+  CHECK(script_findings(join(std::vector<std::string>(127, "#SBATCH hetjob"), "\n")).empty());
+  CHECK(script_findings(join(std::vector<std::string>(128, "#SBATCH hetjob"), "\n")) == "input-limit:129");
+}
+
 TEST_CASE("options depend on the release") {
   CHECK(script_findings("#SBATCH --oom-kill-step").empty());
   CHECK(script_findings("#SBATCH --oom-kill-step", for_release(2205)) == "unknown-option:2");

@@ -4,11 +4,13 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace seval {
 namespace {
 
-constexpr std::size_t max_directive_words = 10'000;
+constexpr std::size_t max_directive_bytes = std::size_t{256} << 10U;
+constexpr std::size_t max_components = 128;
 
 bool is_c_space(char c) { return c_spaces.find(c) != std::string_view::npos; }
 
@@ -95,7 +97,6 @@ void read_directive(const Place& start, std::size_t at, Directives& directives, 
                           "move the rest to a line of its own");
     }
     directives.components.back().push_back({std::move(word), place});
-    if (directives.components.back().size() > max_directive_words) return;
   }
 }
 
@@ -104,16 +105,19 @@ void read_directive(const Place& start, std::size_t at, Directives& directives, 
 Directives read_directives(const SourcePtr& source, Findings& findings) {
   check_script_bytes(source, findings);
   Directives directives;
-  std::size_t words = 0;
+  std::size_t bytes = 0;
   for (std::size_t number = 1; number <= source->line_count(); ++number) {
     std::string_view line = source->line(number);
     if (line.starts_with("#SBATCH") || line.starts_with("#SLURM")) {
-      const std::size_t before = directives.components.back().size();
-      read_directive({source, number}, line.starts_with("#SLURM") ? 6 : 7, directives, findings);
-      words += std::max(directives.components.back().size(), before + 1) - before;
-      if (words <= max_directive_words) continue;
+      bytes += line.size();
+      if (bytes <= max_directive_bytes) {
+        read_directive({source, number}, line.starts_with("#SLURM") ? 6 : 7, directives, findings);
+        if (directives.components.size() <= max_components) continue;
+      }
       findings.add(Rule::input_limit, {source, number},
-                   format("the directives have more words than the limit of {}", max_directive_words), "use fewer");
+                   format("the directives are past the limit of {}, or of {} components",
+                          format_size(max_directive_bytes), max_components),
+                   "use fewer");
       return {};
     }
     if (number == 1 && line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());

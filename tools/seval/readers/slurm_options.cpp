@@ -188,7 +188,7 @@ class OptionReader {
   void report_unknown(const PlacedWord& word, std::string_view name) {
     std::vector<std::string_view> names;
     for (const auto& [known, option] : index()) names.push_back(known);
-    const auto meant = nearest(name, names);
+    const auto meant = program_ == Program::sbatch ? nearest(name, names) : std::nullopt;  // srun's are not shown
     const std::string option = quote(format("--{}", name));
     const bool is_ours = name.starts_with("eval-");
     const bool well_known = std::ranges::any_of(split(plugin_option_starts, ' '),
