@@ -5,6 +5,7 @@
 #include <random>
 
 #include "catch.hpp"
+#include "folder.hpp"
 #include "node/system.hpp"
 #include "seval/doctor/plugin_file.hpp"
 #include "seval/doctor/record_folder.hpp"
@@ -52,15 +53,14 @@ TEST_CASE("a plugin's release is read from its file, however damaged that is") {
 }
 
 TEST_CASE("the record folder is tried without being made") {
-  std::string home = std::filesystem::temp_directory_path() / "seval-home.XXXXXX";
-  REQUIRE(mkdtemp(home.data()) != nullptr);
+  const test::Folder top;
+  const std::string home = top.path(".");
   CHECK(try_record_folder("", home).value_or("") == home + "/.local/state/seval");
   CHECK(std::filesystem::is_empty(home));
   CHECK_FALSE(try_record_folder(home + "/unmounted", home));
   CHECK_FALSE(try_record_folder("", ""));
   REQUIRE(write_file(home + "/.local", ""));
   CHECK_FALSE(try_record_folder("", home));
-  std::filesystem::remove_all(home);
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 #include <sys/stat.h>
 
-#include <filesystem>
-
 #include "catch.hpp"
 #include "core/text.hpp"
+#include "folder.hpp"
 #include "node/process.hpp"
 #include "node/system.hpp"
 #include "seval/suite/job.hpp"
@@ -44,14 +43,13 @@ TEST_CASE("options after -- beat a test's blocks") {
 }
 
 TEST_CASE("a test's script keeps the first failure, and always tears down") {
-  std::string folder = std::filesystem::temp_directory_path() / "seval's $suite.XXXXXX";
-  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  const test::Folder top(std::map<std::string, std::string>{{"it's $here/set up.sh", "exit 3\n"}});
+  const std::string folder = top.path("it's $here");
   // Stands in for seval, whose phases the cluster tests cover.
   const std::string tool = folder + "/seval";
   REQUIRE(
       write_file(tool, "#!/bin/sh\nprintf '%s ' \"$2\"; until [ \"$1\" = -- ]; do shift; done; shift; exec \"$@\"\n"));
   REQUIRE(chmod(tool.c_str(), 0700) == 0);
-  REQUIRE(write_file(folder + "/set up.sh", "exit 3\n"));
 
   const auto outcome = [&](std::string_view setup, std::string_view script, std::string_view teardown) {
     const auto test = suite_test_of(
@@ -63,8 +61,7 @@ TEST_CASE("a test's script keeps the first failure, and always tears down") {
   CHECK(outcome("set up.sh", "true", "exit 5") == "setup teardown 3");
   CHECK(outcome("", "exit 4", "exit 5") == "work teardown 4");
   CHECK(outcome("", "test -e seval", "exit 5") == "work teardown 5");
-  CHECK(outcome("kill $PPID", "true", "true") == "setup teardown 143");
-  std::filesystem::remove_all(folder);
+  CHECK(outcome("kill $PPID; exec sleep 50", "true", "true") == "setup teardown 143");
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ void refuse_other_modes(const SlurmOptions& options, Findings& findings) {
 // Checks the jobs as they will be submitted, against this host's cluster.
 std::vector<Finding> lint_suite_jobs(const std::vector<SuiteJob>& jobs, const SourcePtr& suite,
                                      const LintOptions& lint) {
-  const auto site = read_live_site(find_slurm_conf());
+  const auto site = read_live_site(lint.site);
   const auto preset = options_from_variables();
   Findings findings;
   for (const auto& job : jobs) {
@@ -182,9 +182,12 @@ std::optional<std::vector<std::string>> submit_suite_jobs(const std::vector<Suit
 }
 
 int submit_suite(const std::string& path, const SubmitOptions& options) {
+  // Whether a test fits the site depends on --only and on the options after --, so that is checked later.
+  LintOptions whole_file = options.lint;
+  whole_file.ignored.push_back(Rule::does_not_fit);
   Findings findings;
   const auto source = findings.read(path);
-  if (!passes_lint(source ? lint_source(source, options.lint) : findings.list())) return not_submitted;
+  if (!passes_lint(source ? lint_source(source, whole_file) : findings.list())) return not_submitted;
   const auto document = parse_yaml(source, findings);
   if (!document || document->kind != YamlNode::Kind::list) {
     say(format("{} is not a suite, which is a YAML list of tests", quote(path)));
@@ -230,6 +233,7 @@ int run_submit(Words words) {
   arguments.after_dashes("OPTION...", options.sbatch, "sbatch options for every job.");
   if (const auto stop = arguments.parse(words)) return *stop;
   options.report.wait = options.report.wait || options.report.json || options.report.junit;
+  options.lint.site = find_slurm_conf();
   return submit_suite(suite.front(), options);
 }
 

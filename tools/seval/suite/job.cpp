@@ -11,6 +11,16 @@
 namespace seval {
 namespace {
 
+// scancel signals only the script, and bash runs no trap while a command is in the foreground. A background command
+// would start with SIGINT and SIGQUIT ignored.
+constexpr std::string_view phase_function = R"(status=0
+trap 'status=143; kill $! 2>/dev/null' TERM
+phase() {
+  (trap - INT QUIT; exec "$seval" phase "$@") &
+  wait $! || { status=$((status ? status : $?)); wait; }
+}
+)";
+
 std::string as_file_name(std::string name) {
   constexpr std::size_t longest = 200;
   std::ranges::replace_if(
@@ -83,21 +93,19 @@ std::vector<PlacedWord> suite_job_options(const SuiteTest& test, std::span<const
 }
 
 std::string suite_job_script(const SuiteTest& test, const std::string& folder, const std::string& seval) {
-  const auto phase = [&seval](std::string_view options, std::string_view command) {
-    return format("{} phase {} -- bash -c {}", shell_quote(seval), options, shell_quote(trim(command)));
+  const auto phase = [](std::string_view options, std::string_view command) {
+    return format("phase {} -- bash -c {}\n", options, shell_quote(trim(command)));
   };
-  std::string script = format("#!/bin/bash\ncd {} || exit\n", shell_quote(folder));
+  std::string script = format("#!/bin/bash\ncd {} || exit\nseval={}\n", shell_quote(folder), shell_quote(seval));
   if (test.evaluator) {
     const auto& config = test.evaluator->config;
     if (config.idle_timeout) script += format("export SEVAL_IDLE_TIMEOUT={}\n", *config.idle_timeout);
     if (config.cpu_tag) script += format("export SEVAL_CPU_TAG={}\n", shell_quote(*config.cpu_tag));
   }
-  // The trap lets the teardown run after scancel, too.
-  script += "status=0\ntrap 'status=143' TERM\n";
-  if (!test.driver_setup.empty())
-    script += phase("setup", setup_command(test.driver_setup, folder)) + " || status=$?\n";
-  script += format("((status)) || {} || status=$?\n", phase(format("work --timeout {}s", test.timeout), test.script));
-  if (!test.teardown.empty()) script += phase("teardown", test.teardown) + " || status=$((status ? status : $?))\n";
+  script += phase_function;
+  if (!test.driver_setup.empty()) script += phase("setup", setup_command(test.driver_setup, folder));
+  script += "((status)) || " + phase(format("work --timeout {}s", test.timeout), test.script);
+  if (!test.teardown.empty()) script += "trap : TERM\n" + phase("teardown", test.teardown);
   return script + "exit $status\n";
 }
 
