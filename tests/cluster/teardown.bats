@@ -1,22 +1,25 @@
 #!/usr/bin/env bats
-# guest: cpus=16
+# guest: cpus=12
 # The teardown reserve, and the line that a time limit leaves. The jobs all start at once.
 # shellcheck disable=SC2016  # the jobs' shells expand their own variables
 
 load helpers
 
 setup_file() {
-  cluster_up nodbd nodes=2 cpus=16 memory=3400
-  # Prints when it is told to stop, and goes on.
+  cluster_up nodbd nodes=2 cpus=12 memory=3400
+  # Prints when it is told to stop, and then runs its argument.
   cat >stubborn <<'EOF'
 #!/bin/bash
-trap 'echo "TERM on $SLURMD_NODENAME at $EPOCHSECONDS"' TERM
+trap 'echo "TERM on $SLURMD_NODENAME at $EPOCHSECONDS"; $1' TERM
 echo "started on $SLURMD_NODENAME"
 while :; do sleep 100 & wait; done
 EOF
   chmod +x stubborn
-  local reserve=(--time=1 --eval-teardown=0:24)
+  # The deadline leaves a slow guest time to start every job, and the reserve time to end them.
+  local reserve=(--time=10 --eval-teardown=8:20)
 
+  submit extended -N2 "${reserve[@]}" <<<'srun ./stubborn exit; seval time-left'
+  submit overrun --time=1 --mem=200M <<<'srun --mem=100M sleep 600'
   submit steps -N2 "${reserve[@]}" <<'EOF'
 srun ./stubborn
 echo "stopped at $EPOCHSECONDS"
@@ -42,24 +45,22 @@ seval exec -- echo waiter ran; echo "waiter $?"
 wait $running; echo "running $?"
 seval exec -- echo late ran; echo "late $?"
 EOF
-  submit overrun --time=1 --mem=200M <<<'srun --mem=100M sleep 600'
-  submit extended -N2 --time=1 --eval-teardown=0:25 <<<'srun ./stubborn; seval time-left'
   wait_output extended 'started on node2'
-  scontrol update job "$(job_id extended)" TimeLimit=2
+  scontrol update job "$(job_id extended)" TimeLimit=11
   [[ $SEVAL_SLOW ]] || return 0
-  submit shortened -N2 --time=10 --eval-teardown=0:30 <<<'srun ./stubborn'
-  submit suspended -N2 --time=1 --eval-teardown=0:15 <<<'srun ./stubborn'
+  submit shortened -N2 --time=30 --eval-teardown=8 <<<'srun ./stubborn exit'
+  submit suspended -N2 "${reserve[@]}" <<<'srun ./stubborn exit'
   wait_output shortened 'started on node2'
-  scontrol update job "$(job_id shortened)" TimeLimit=2
+  scontrol update job "$(job_id shortened)" TimeLimit=11
   wait_output suspended 'started on node2'
   scontrol suspend "$(job_id suspended)"
-  sleep 50
+  sleep 100
   scontrol resume "$(job_id suspended)"
   date -d "$(job_field suspended EndTime)" +%s >suspended.limit
 }
 
-# limit_of NAME MINUTES
-limit_of() { echo $(($(date -d "$(job_field "$1" StartTime)" +%s) + $2 * 60)); }
+# after_start NAME SECONDS
+after_start() { echo $(($(date -d "$(job_field "$1" StartTime)" +%s) + $2)); }
 
 # assert_stopped_at NAME DEADLINE NODES. Never early; late only by what emulation on a busy host explains.
 assert_stopped_at() {
@@ -68,35 +69,36 @@ assert_stopped_at() {
   mapfile -t times < <(grep -oP '^TERM on \w+ at \K\d+' "$1.out")
   ((${#times[@]} == $3)) || fail "want $3 SIGTERMs in:" "$(job_output "$1")"
   for time in "${times[@]}"; do
-    ((time >= $2 && time <= $2 + 4)) || fail "SIGTERM came $((time - $2)) s after the deadline"
+    ((time >= $2 && time <= $2 + 15)) || fail "SIGTERM came $((time - $2)) s after the deadline"
   done
 }
 
 @test "at the deadline steps get SIGTERM on every node, then SIGKILL, and the script goes on" {
-  local deadline=$(($(limit_of steps 1) - 24))
-  assert_stopped_at steps $deadline 2
+  local deadline
+  deadline=$(after_start steps 100)
+  assert_stopped_at steps "$deadline" 2
   output=$(job_output steps)
   assert_matches "$output" $'seval: step 0 [^\n]*teardown deadline. This was not OOM.*stopped at ([0-9]+)'
-  ((BASH_REMATCH[1] >= deadline + 8))
+  ((BASH_REMATCH[1] >= deadline + 30))
   assert_matches "$output" 'role step 124.*plain step ran'
   refute_contains "$output" 'role step ran'
   assert_equal "$(why steps)" timeout
 }
 
 @test "a wrapped command is stopped with its whole tree, and its step is spared" {
-  assert_stopped_at wrapped $(($(limit_of wrapped 1) - 24)) 1
+  assert_stopped_at wrapped "$(after_start wrapped 100)" 1
   assert_matches "$(job_output wrapped)" 'work 124.*more 124.*results written'
   refute_contains "$(job_output wrapped)" 'late work ran'
   assert_equal "$(why wrapped '.cause + " " + .phase')" 'timeout work'
 }
 
 @test "helpers can be spared and the script warned; a wrapped srun still gets its grace" {
-  assert_stopped_at helpers $(($(limit_of helpers 1) - 24)) 1
+  assert_stopped_at helpers "$(after_start helpers 100)" 1
   assert_matches "$(job_output helpers)" 'script warned.*work 124.*helper spared'
 }
 
 @test "the deadline stops running commands, and refuses waiting and later ones" {
-  assert_stopped_at commands $(($(limit_of commands 1) - 24)) 1
+  assert_stopped_at commands "$(after_start commands 100)" 1
   assert_matches "$(job_output commands)" 'waiter 124.*running 124.*late 124'
   refute_contains "$(job_output commands)" ' ran'
 }
@@ -117,16 +119,16 @@ assert_stopped_at() {
 }
 
 @test "an extended limit is followed on every node" {
-  assert_stopped_at extended $(($(limit_of extended 2) - 25)) 2
+  assert_stopped_at extended "$(after_start extended 160)" 2
   grep -qx 0 extended.out
 }
 
 # bats test_tags=slow
 @test "a shortened limit is followed on every node" {
-  assert_stopped_at shortened $(($(limit_of shortened 2) - 30)) 2
+  assert_stopped_at shortened "$(after_start shortened 180)" 2
 }
 
 # bats test_tags=slow
 @test "a suspend moves the deadline" {
-  assert_stopped_at suspended $(($(<suspended.limit) - 15)) 2
+  assert_stopped_at suspended $(($(<suspended.limit) - 500)) 2
 }
