@@ -80,7 +80,7 @@ Ending find_ending(const Evidence& evidence, const Timeline& timeline) {
   const auto killed = [&](Cause by, Seconds at) {
     ending.by = by;
     const Milliseconds latest = ending.ended.value_or(evidence.record.last_event);
-    ending.kill_began = at > 0 ? std::clamp(answers.last_known_running + 1, at * 1000, at * 1000 + 999) : latest;
+    ending.kill_began = at > 0 ? std::clamp(answers.last_known_running + 1, at * 1000, at * 1000 + 999) : latest + 1;
     if (!ending.ended) ending.ended = std::max(latest, *ending.kill_began);
     return ending;
   };

@@ -115,7 +115,14 @@ std::size_t LinePattern::search(std::string_view text) const {
 }
 
 std::size_t LinePattern::find(std::string_view text) const {
-  if (literals_.empty()) return search(text);
+  if (literals_.empty()) {
+    for (std::size_t from = 0; from < text.size();) {
+      const std::string_view line = line_around(text.substr(from), 0);
+      if (const std::size_t match = search(line); match != std::string_view::npos) return from + match;
+      from += line.size() + (line.size() < line_reach ? 1 : 0);
+    }
+    return std::string_view::npos;
+  }
   std::size_t first = std::string_view::npos;
   for (const std::string& literal : literals_) {
     const std::size_t end = std::min(first, text.size());

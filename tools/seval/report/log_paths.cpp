@@ -4,22 +4,30 @@
 
 #include <algorithm>
 
+#include "seval/readers/directives.hpp"
+
 namespace seval {
 namespace {
 
-// Before 24.05 accounting has no file names, but it has the command line.
-std::vector<std::string> patterns_in_submit_line(const JobKey& key, std::string_view line) {
-  std::vector<std::string> patterns{key.task ? "slurm-%A_%a.out" : "slurm-%j.out"};
-  const auto words = split(line, ' ');
-  for (std::size_t index = 0; index < words.size(); ++index) {
-    for (const std::string_view option : {"--output=", "--error=", "--output", "--error", "-o", "-e"}) {
-      if (!words[index].starts_with(option)) continue;
-      const std::string_view attached = words[index].substr(option.size());
-      if (!attached.empty() || index + 1 < words.size())
-        patterns.emplace_back(attached.empty() ? words[index + 1] : attached);
-      break;
+// Before 24.05 accounting has no file names, but it has the command line, and that names the script.
+std::vector<std::string> patterns_as_submitted(const JobKey& key, const SlurmJob& job) {
+  Findings not_reported;
+  const SourcePtr line = make_source("", job.submit_line);
+  std::vector<PlacedWord> words;
+  for (const std::string_view word : split(job.submit_line, ' ')) words.push_back({std::string(word), {line}});
+  if (words.empty() || base_name(words[0].text) != "sbatch") return {};
+  words.erase(words.begin());
+  const SlurmOptions typed = read_slurm_options(words, Program::sbatch, true, not_reported);
+  SlurmOptions in_script;
+  if (typed.words_used < words.size()) {
+    if (const SourcePtr script = not_reported.read(beside(job.work_dir + "/", words[typed.words_used].text))) {
+      in_script =
+          read_slurm_options(read_directives(script, not_reported).components[0], Program::sbatch, true, not_reported);
     }
   }
+  const auto chosen = [&](std::string_view name) { return (typed.has(name) ? typed : in_script).text(name); };
+  std::vector patterns{chosen("output"), chosen("error")};
+  if (patterns[0].empty()) patterns[0] = key.task ? "slurm-%A_%a.out" : "slurm-%j.out";
   return patterns;
 }
 
@@ -64,7 +72,7 @@ std::vector<std::string> own_logs(const JobKey& key, const SlurmJob& job, const 
       if (!path.empty() && std::ranges::find(patterns, path) == patterns.end()) patterns.push_back(path);
     }
   }
-  if (patterns.empty() && !job.work_dir.empty()) patterns = patterns_in_submit_line(key, job.submit_line);
+  if (patterns.empty() && !job.work_dir.empty()) patterns = patterns_as_submitted(key, job);
 
   constexpr Seconds slack = 120;  // KillWait, an epilog, and the file server's clock
   std::vector<std::string> paths;

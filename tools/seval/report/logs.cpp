@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "node/system.hpp"
+#include "seval/readers/source.hpp"
 #include "seval/report/blocks.hpp"
 
 namespace seval {
@@ -79,6 +80,7 @@ LogScanner::LogScanner(std::string file, const LinePattern* done, Count job)
       kill_line_(format("*** JOB {} ON ", job)) {}
 
 void LogScanner::scan(std::string_view block) {
+  if (block.starts_with(byte_order_mark)) block.remove_prefix(byte_order_mark.size());
   for (std::size_t at = 0; (at = find_text(block, last_line_mark)) != nowhere;) {
     const std::string_view line = line_around(block, at);
     scan_own_lines(block.substr(0, end_of(line, block) - line.size()));
@@ -98,7 +100,7 @@ void LogScanner::look_for_done(std::string_view text) {
   std::size_t kill = find_text(text, kill_line_);
   for (std::size_t at = 0; (at = find_text(text, "seval: ", at)) < kill;) {
     const std::string_view line = line_around(text, at);
-    if (has_any(line, {"deadline passed", "deadline has", "the teardown deadline"})) kill = at;
+    if (line.find("the teardown deadline") != nowhere) kill = at;
     at = end_of(line, text);
   }
   killed_ = kill != nowhere;
