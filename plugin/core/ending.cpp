@@ -1,6 +1,7 @@
 #include "core/ending.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 namespace seval {
 namespace {
@@ -58,6 +59,15 @@ void read_times(Ending& ending, const Evidence& evidence, const Answers& answers
   if (ending.limit_due == 0 && ending.time_limit > 0) ending.limit_due = ending.started / 1000 + ending.time_limit;
 }
 
+// A script with no trap dies as the signal comes. One with a trap on EXIT dies so too, but may mark teardown first.
+Milliseconds just_before_sigterm(const Record& record, Milliseconds not_before, Milliseconds died) {
+  Milliseconds moment = died - 100;
+  for (const MarkEvent& mark : record.marks) {
+    if (mark.phase == teardown_phase && mark.at >= not_before) moment = std::min(moment, mark.at - 1);
+  }
+  return moment;
+}
+
 bool any_step_ran_at(const Timeline& timeline, Milliseconds at) {
   return std::ranges::any_of(timeline.steps, [at](const Step& step) {
     return !step.leads && step.started <= at + 1000 && step.ended.value_or(at) >= at;
@@ -76,15 +86,6 @@ Ending find_ending(const Evidence& evidence, const Timeline& timeline) {
   if (evidence.superseded && (listed == Cause::running || listed == Cause::pending)) listed = Cause::unknown;
   const bool killed_to_requeue = kill != nullptr && (kill->requeued || told == Cause::pending);
   ending.requeued = evidence.superseded || killed_to_requeue;
-  // Slurm's times are whole seconds, but a step may have seen the job running later in that second.
-  const auto killed = [&](Cause by, Seconds at) {
-    ending.by = by;
-    const Milliseconds latest = ending.ended.value_or(evidence.record.last_event);
-    ending.kill_began = at > 0 ? std::clamp(answers.last_known_running + 1, at * 1000, at * 1000 + 999) : latest + 1;
-    if (!ending.ended) ending.ended = std::max(latest, *ending.kill_began);
-    return ending;
-  };
-
   const Step* leader = timeline.leader ? &timeline.steps[*timeline.leader] : nullptr;
   const bool saw_end = leader != nullptr && leader->recorded && leader->ended && leader->silent_node.empty();
   if (saw_end) {
@@ -93,6 +94,19 @@ Ending find_ending(const Evidence& evidence, const Timeline& timeline) {
   } else if (listed == Cause::completed || listed == Cause::failed) {
     ending.status = evidence.slurm->status;
   }
+
+  const auto killed = [&](Cause by, Seconds at) {
+    ending.by = by;
+    const Milliseconds latest = ending.ended.value_or(evidence.record.last_event);
+    // Slurm's times are whole seconds, but the job may be known to have run on for part of that second.
+    Milliseconds running = answers.last_known_running;
+    if (by != Cause::timeout && saw_end && leader->status == SIGTERM) {
+      running = std::max(running, just_before_sigterm(evidence.record, at * 1000, latest));
+    }
+    ending.kill_began = at > 0 ? std::clamp(running + 1, at * 1000, at * 1000 + 999) : latest + 1;
+    if (!ending.ended) ending.ended = std::max(latest, *ending.kill_began);
+    return ending;
+  };
 
   // With a grace time, steps are signalled while the job still runs, and it may then end in any way.
   const Seconds preempted = std::max(answers.preempted, evidence.slurm ? evidence.slurm->preempted : 0);

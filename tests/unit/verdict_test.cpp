@@ -66,6 +66,15 @@ TEST_CASE("what follows the time limit is a consequence") {
   CHECK(ruling(Story().mark("teardown", 599).killed("TIMEOUT", 600, 0)) == "timeout teardown timeout");
 }
 
+TEST_CASE("a mark in the second of a scancel counts unless a trap can have made it") {
+  const auto cancelled = [](const char* phase, int status) {
+    return Story().mark(phase, 5.2).told("CANCELLED", 5.8, 5).end(5.7, status).verdict().phase;
+  };
+  CHECK(cancelled("train", SIGTERM) == "train");
+  CHECK(cancelled("teardown", SIGTERM) == "work");
+  CHECK(cancelled("checkpoint", 0) == "work");
+}
+
 TEST_CASE("a job that ends by itself just past its limit has completed") {
   CHECK(ruling(Story().exit(610, 0).listed("TIMEOUT", 610)) == "completed work completed");
   CHECK(ruling(Story().end(610, 0).listed("TIMEOUT", 610)) == "timeout work timeout");

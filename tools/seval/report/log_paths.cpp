@@ -17,14 +17,19 @@ std::vector<std::string> patterns_as_submitted(const JobKey& key, const SlurmJob
   for (const std::string_view word : split(job.submit_line, ' ')) words.push_back({std::string(word), {line}});
   if (words.empty() || base_name(words[0].text) != "sbatch") return {};
   words.erase(words.begin());
-  const SlurmOptions typed = read_slurm_options(words, Program::sbatch, true, not_reported);
   SlurmOptions in_script;
-  if (typed.words_used < words.size()) {
-    if (const SourcePtr script = not_reported.read(beside(job.work_dir + "/", words[typed.words_used].text))) {
-      in_script =
-          read_slurm_options(read_directives(script, not_reported).components[0], Program::sbatch, true, not_reported);
-    }
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string path = beside(job.work_dir + "/", word->text);
+    struct stat about {};
+    const SourcePtr script =
+        stat(path.c_str(), &about) == 0 && S_ISREG(about.st_mode) ? not_reported.read(path) : nullptr;
+    if (!script || !script->text().starts_with("#!")) continue;
+    in_script =
+        read_slurm_options(read_directives(script, not_reported).components[0], Program::sbatch, true, not_reported);
+    words.erase(word, words.end());
+    break;
   }
+  const SlurmOptions typed = read_slurm_options(words, Program::sbatch, true, not_reported);
   const auto chosen = [&](std::string_view name) { return (typed.has(name) ? typed : in_script).text(name); };
   std::vector patterns{chosen("output"), chosen("error")};
   if (patterns[0].empty()) patterns[0] = key.task ? "slurm-%A_%a.out" : "slurm-%j.out";

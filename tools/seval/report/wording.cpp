@@ -25,12 +25,12 @@ std::string since_start(const Verdict& verdict, Milliseconds at) { return lapse(
 std::string oom_phrase(const OomKill& oom, const Verdict& verdict) {
   if (!oom.step) {
     const std::string name = oom.command.empty() ? "a command" : "the command " + quote(oom.command);
-    return format("{} ran out of memory ({})", name,
+    return format("{} was OOM-killed ({})", name,
                   oom.event.scope == OomScope::step ? "its own limit of " + format_size(oom.event.limit)
                                                     : describe_oom(oom.event));
   }
   const std::string victim = step_title(verdict.steps[*oom.step]);
-  return format("{} ran out of memory{}", victim, oom.measured ? format(" ({})", describe_oom(oom.event)) : "");
+  return format("{} was OOM-killed{}", victim, oom.measured ? format(" ({})", describe_oom(oom.event)) : "");
 }
 
 std::string job_limit_phrase(const Ending& ending) {
@@ -91,12 +91,26 @@ std::string overrun_phrase(const Verdict& verdict) {
 std::string oom_summary(const Verdict& verdict) {
   const std::string ending = ending_phrase(verdict.ending);
   if (!verdict.fatal_oom) {
-    return verdict.ending.by == Cause::oom ? "the job " + ending : "a process ran out of memory, and the job " + ending;
+    return verdict.ending.by == Cause::oom ? "the job " + ending : "a process was OOM-killed, and the job " + ending;
   }
   const std::string oom = oom_phrase(*verdict.fatal_oom, verdict);
   if (verdict.ending.by == Cause::oom) return oom;
   if (verdict.ending.by == Cause::completed) return oom + ", and the job hid that by exiting 0";
   return format("{}, and the job then {}", oom, ending);
+}
+
+// With the peak of the step that came closest to its limit.
+std::string not_oom(const Attempt& attempt) {
+  const Verdict& verdict = attempt.verdict;
+  if (attempt.evidence.record.empty() || !verdict.ooms.empty() || verdict.unplaced_kills > 0) return "";
+  const auto fullness = [](const Step& step) {
+    return step.limit == 0 ? 0 : static_cast<double>(step.memory.peak) / static_cast<double>(step.limit);
+  };
+  const Step& step = *std::ranges::max_element(verdict.steps, {}, fullness);
+  if (step.memory.peak == 0) return "; this was not OOM";
+  return format("; this was not OOM: memory peaked at {}{}{}", approximate_size(step.memory.peak),
+                step.limit > 0 ? " of " + format_size(step.limit) : "",
+                step.memory.cache * 2 > step.memory.peak ? ", mostly file cache" : "");
 }
 
 std::string count_of(std::size_t count, std::string_view thing) {
@@ -153,15 +167,16 @@ std::string summary(const Attempt& attempt) {
   if (verdict.cause == Cause::gpu_oom) return "a GPU ran out of memory, and " + ending;
   if (verdict.cause == Cause::unknown && verdict.unplaced_kills > 0)
     return ending + ", after an OOM kill whose record is lost";
+  const bool looks_like_oom =
+      verdict.cause == Cause::timeout ||
+      (verdict.cause == Cause::signal && signal_in(verdict.ending.status.value_or(0)) == SIGKILL);
+  const std::string denial = looks_like_oom ? not_oom(attempt) : "";
   if (verdict.overrun && verdict.overrun->limit != TimeLimit::job) {
     const bool is_all = verdict.overrun->step && verdict.steps[*verdict.overrun->step].leads;
-    return overrun_phrase(verdict) + (is_all ? "" : ", and " + ending);
+    return overrun_phrase(verdict) + (is_all ? "" : ", and " + ending) + denial;
   }
-  if (verdict.cause == Cause::timeout && verdict.phase == teardown_phase) return "the work was done, but " + ending;
-  const bool ruled_out_oom = !attempt.evidence.record.empty() && verdict.ooms.empty();
-  const bool looks_like_oom =
-      verdict.cause == Cause::timeout || signal_in(verdict.ending.status.value_or(0)) == SIGKILL;
-  return ending + (ruled_out_oom && looks_like_oom ? ", with no OOM kill" : "");
+  const bool was_done = verdict.cause == Cause::timeout && verdict.phase == teardown_phase;
+  return (was_done ? "the work was done, but " : "") + ending + denial;
 }
 
 std::vector<std::string> evidence_lines(const Attempt& attempt) {
