@@ -1,17 +1,11 @@
 #include "core/timeline.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <tuple>
 
 namespace seval {
 namespace {
-
-// The controller starts a step's clock a moment before the node does.
-bool outran_own_limit(const StepPart& part) {
-  const Milliseconds launch_delay = signal_in(part.end->status) != 0 ? 5000 : 1000;
-  return part.begin.step_time_limit > 0 && part.end->status != 0 &&
-         part.end->at - part.begin.at - part.end->suspended + launch_delay >= part.begin.step_time_limit * 1000;
-}
 
 void merge_part(Step& step, const StepPart& part) {
   const BeginEvent& begin = part.begin;
@@ -41,12 +35,14 @@ void merge_part(Step& step, const StepPart& part) {
   step.srun_fails |= end.srun_fails;
   step.refused |= end.refused;
   if (end.stop != Stop::none) step.stop = end.stop;
-  if (step.stop == Stop::none && outran_own_limit(part)) step.stop = Stop::timeout;
+  if (step.stop == Stop::none && outran_own_limit(begin, end)) step.stop = Stop::timeout;
 }
 
 // Returns whether accounting knows of an OOM kill that the record cannot have shown.
 bool merge_accounting(Step& step, const SlurmStep& row) {
   if (row.state == "TIMEOUT" && step.stop == Stop::none) step.stop = Stop::timeout;
+  // Slurm looks at limits twice a minute, so a step can die of something else when its limit is already due.
+  if (row.state == "OUT_OF_MEMORY" && step.stop == Stop::timeout) step.stop = Stop::none;
   if (!step.recorded) {
     step.id = row.id;
     step.command = row.name;
@@ -73,6 +69,14 @@ Count count_unplaced_kills(const Record& record, const Timeline& timeline) {
 }
 
 }  // namespace
+
+bool outran_own_limit(const BeginEvent& begin, const EndEvent& end) {
+  // The controller starts a step's clock before the node does, by seconds on a busy one.
+  const int signal = signal_in(end.status);
+  const Milliseconds launch_delay = signal == SIGTERM || signal == SIGKILL ? 10'000 : 1000;
+  return begin.step_time_limit > 0 && end.status != 0 &&
+         end.at - begin.at - end.suspended + launch_delay >= begin.step_time_limit * 1000;
+}
 
 Timeline build_timeline(const Evidence& evidence) {
   std::map<std::string_view, Step> by_id;

@@ -228,8 +228,8 @@ std::vector<std::string> notes(const Job& job) {
     lines.push_back(count_of(evidence.record.lost_events, "event") + " could not be recorded");
   if (evidence.record.damaged_lines > 0)
     lines.push_back("the record has " + count_of(evidence.record.damaged_lines, "damaged line"));
-  if (evidence.record.empty() && verdict.cause != Cause::pending) {
-    lines.emplace_back("there is no record of this job, so the answer is from Slurm alone");
+  if (evidence.record.empty() && verdict.cause != Cause::completed && verdict.cause < Cause::pending) {
+    lines.emplace_back("the job has no record here, so phases and exact memory figures are not known");
   }
   if (job.log_is_missing) lines.emplace_back("the job's log was not found, and so not searched; name it with --log");
   return lines;
