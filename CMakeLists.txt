@@ -49,17 +49,18 @@ target_compile_definitions(seval_common PUBLIC SEVAL_VERSION="${PROJECT_VERSION}
 target_link_libraries(seval_common PUBLIC Threads::Threads)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/seval/*.cpp)
-list(FILTER tool_sources EXCLUDE REGEX "/(main|unlinked)\\.cpp$")
+list(FILTER tool_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(seval_tool STATIC ${tool_sources})
 target_include_directories(seval_tool PUBLIC tools)
 target_include_directories(seval_tool SYSTEM PUBLIC ${YAML_CPP_INCLUDE_DIR})
 target_link_libraries(seval_tool PUBLIC seval_common CLI11::CLI11 nlohmann_json::nlohmann_json ${YAML_CPP_ARCHIVE})
-set_source_files_properties(plugin/core/format.cpp tools/seval/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# recorder.cpp asks NSS, so it must not share an object file with code that the static tool links.
+set_source_files_properties(plugin/core/format.cpp plugin/node/recorder.cpp
+                            tools/seval/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Static, so that it starts fast and runs in any container.
-add_executable(seval tools/seval/main.cpp tools/seval/unlinked.cpp)
-target_link_libraries(seval PRIVATE -Wl,--whole-archive seval_tool -Wl,--no-whole-archive)
-set_target_properties(seval PROPERTIES UNITY_BUILD OFF)
+add_executable(seval tools/seval/main.cpp)
+target_link_libraries(seval PRIVATE seval_tool)
 if(NOT SEVAL_SANITIZE)
   target_link_options(seval PRIVATE -static)
 endif()
@@ -88,6 +89,4 @@ endif()
 if(SEVAL_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
-if(EXISTS ${PROJECT_SOURCE_DIR}/tools/package/CMakeLists.txt)
-  add_subdirectory(tools/package)
-endif()
+add_subdirectory(tools/package)

@@ -1,5 +1,7 @@
 #include "core/step_line.hpp"
 
+#include "core/timeline.hpp"
+
 namespace seval {
 namespace {
 
@@ -17,11 +19,6 @@ std::string peak_against_limit(const BeginEvent& begin, const MemoryUse& memory)
 
 }  // namespace
 
-// Slurm counts from the step's creation, a little before we start.
-bool hit_own_time_limit(const BeginEvent& begin, const StepSummary& summary) {
-  return begin.step_time_limit > 0 && summary.end.status != 0 && summary.ran / 1000 + 2 >= begin.step_time_limit;
-}
-
 std::string step_line(const BeginEvent& begin, const StepSummary& summary, const std::optional<ControllerEvent>& job) {
   const EndEvent& end = summary.end;
   const auto& oom = summary.first_oom;
@@ -34,10 +31,10 @@ std::string step_line(const BeginEvent& begin, const StepSummary& summary, const
     return format("{} was OOM-killed on {}: it ran out of memory at {}", subject_of_line(begin), begin.node,
                   describe_oom(*oom));
   }
-  const std::string what = end.stop == Stop::deadline           ? "was stopped at the teardown deadline"
-                           : hit_own_time_limit(begin, summary) ? "hit its own time limit"
-                           : job_timed_out                      ? "hit the job's time limit"
-                                                                : "";
+  const std::string what = end.stop == Stop::deadline     ? "was stopped at the teardown deadline"
+                           : outran_own_limit(begin, end) ? "hit its own time limit"
+                           : job_timed_out                ? "hit the job's time limit"
+                                                          : "";
   if (what.empty() || begin.node_index != 0) return "";
   if (oom) return format("{} {}; memory ran out only afterwards", subject_of_line(begin), what);
   return format("{} {}. This was not OOM{}", subject_of_line(begin), what, peak_against_limit(begin, end.memory));

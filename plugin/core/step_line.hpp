@@ -8,10 +8,7 @@ namespace seval {
 struct StepSummary {
   EndEvent end{};
   std::optional<OomEvent> first_oom{};
-  Milliseconds ran = 0;  // not counting suspends
 };
-
-bool hit_own_time_limit(const BeginEvent& begin, const StepSummary& summary);
 
 // With no "seval:" in front; empty if there is nothing to say.
 std::string step_line(const BeginEvent& begin, const StepSummary& summary, const std::optional<ControllerEvent>& job);

@@ -151,7 +151,9 @@ Result<StepCgroups> find_step_cgroups(const Mounts& mounts, pid_t task, std::str
   }
   const Cgroup job(own->is_v1() ? mounts.cgroups + "/memory" : mounts.cgroups, own->name().substr(0, start),
                    own->is_v1());
-  return StepCgroups{job, job.child(folder), own->is_v1() ? job.child(folder) : job.child(folder).child("user")};
+  const Cgroup whole = job.child(folder);
+  if (own->is_v1()) return StepCgroups{job, whole, whole, mounts.cgroups + "/freezer/cgroup.procs"};
+  return StepCgroups{job, whole, whole.child("user"), job.path("../system/cgroup.procs")};
 }
 
 }  // namespace seval

@@ -68,7 +68,8 @@ Result<Cgroup> cgroup_of_process(const Mounts& mounts, pid_t pid);
 struct StepCgroups {
   Cgroup job;
   Cgroup step;
-  Cgroup tasks;  // `user` on v2, where slurmstepd is beside it; the step itself on v1
+  Cgroup tasks;         // `user` on v2, where slurmstepd is beside it; the step itself on v1
+  std::string outside;  // the cgroup.procs of a place that Slurm does not count as the job's
 };
 
 // Fails unless Slurm has put the task in a cgroup of this very step.

@@ -47,6 +47,7 @@ void start_child(const Launch& launch, char* const* command, char* const* enviro
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (!launch.cgroup.empty()) (void)!write(open(launch.cgroup.c_str(), O_WRONLY | O_CLOEXEC), "0", 1);
   for (int& stream : streams) stream = fcntl(stream, F_DUPFD_CLOEXEC, 3);  // clear of the numbers they move to
   for (int target = 0; target < 3; ++target) {
     if (dup2(streams.at(static_cast<std::size_t>(target)), target) < 0) return;

@@ -23,6 +23,7 @@ struct Launch {
   std::string input{};
   std::optional<std::vector<std::string>> environment{};  // NAME=value; ours if not given
   std::optional<Identity> user{};                         // ours if not given
+  std::string cgroup{};                                   // a cgroup.procs file that it joins, if it can
   Milliseconds timeout = 60'000;
   std::size_t output_limit = 256 * mebibyte;
 };

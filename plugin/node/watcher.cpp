@@ -112,7 +112,6 @@ StepSummary Watcher::finish() {
   }
   summary_.end.at = wall_clock();
   summary_.end.limit_due = deadline_->due();
-  summary_.ran = steady_clock() - started_ - summary_.end.suspended;
   oom_watch_.reset();
   deadline_.reset();
   service_->close_doors();

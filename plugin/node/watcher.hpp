@@ -78,7 +78,6 @@ class Watcher {
   bool slurm_watches_memory_ = false;
   Fd freezer_;
   std::optional<Milliseconds> frozen_since_;
-  Milliseconds started_ = steady_clock();
   std::map<ClientId, CommandEvent> wrapped_;  // `at` is the start, until it ends
   std::optional<Milliseconds> last_wrapped_end_;
   Count marks_ = 0;

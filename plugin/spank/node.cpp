@@ -12,7 +12,7 @@ namespace seval {
 namespace {
 
 constexpr Milliseconds watcher_patience = 10'000;
-constexpr Milliseconds ending_patience = 30'000;  // with sacct's, less than Slurm's UnkillableStepTimeout
+constexpr Milliseconds ending_patience = 30'000;  // half of Slurm's default UnkillableStepTimeout
 
 // Shared with the tasks, which are forked before their cgroups exist.
 struct SharedPage {
@@ -159,7 +159,9 @@ void node_step_ends() {
   for (const Milliseconds until = steady_clock() + watcher_patience; steady_clock() < until; usleep(20'000)) {
     if (on_watcher([] { return running->watcher->clean_up(); }).value_or(true)) break;
   }
-  if (!running->for_sacct.empty()) store_in_sacct(running->settings, running->setup.begin.job, running->for_sacct);
+  if (running->for_sacct.empty()) return;
+  const auto& cgroups = running->watcher->cgroups();
+  store_in_sacct(running->settings, running->setup.begin.job, running->for_sacct, cgroups ? cgroups->outside : "");
 }
 
 }  // namespace seval

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/timeline.hpp"
 #include "spank/slurm.hpp"
 
 namespace seval {
@@ -26,17 +27,25 @@ bool is_sacct_text(std::string_view text) {
   return take_until(text, ':') == "seval" && parse_label(take_until(text, ':')) && parse_label(text);
 }
 
-// The judge reads the user's records and logs, so it runs as the user.
+// Once KillWait is over, Slurm kills all that is in the step's cgroups every second, our own helpers too.
+Result<Finished> run_despite_kills(Launch launch, Milliseconds until) {
+  while (true) {
+    launch.timeout = until - steady_clock();
+    auto finished = run_program(launch);
+    if (!finished || finished->status != 128 + SIGKILL) return finished;
+    usleep(100'000);
+  }
+}
+
+// The judge reads the user's records and logs, so it runs as the user, and inside the job.
 Result<Finished> run_judge(const StepSetup& setup, const Settings& settings, const Recorder::State& record) {
-  const Launch launch{.command = {settings.seval.empty() ? SEVAL_TOOL : settings.seval, "conclude", record.folder},
-                      .input = record.events,
-                      .environment = std::vector<std::string>{},
-                      .user = setup.records.user,
-                      .timeout = 8000,
-                      .output_limit = 4096};
-  auto finished = run_program(launch);
-  if (finished && finished->status == 128 + SIGKILL) return run_program(launch);  // Slurm's sweep of the step
-  return finished;
+  return run_despite_kills(
+      {.command = {settings.seval.empty() ? SEVAL_TOOL : settings.seval, "conclude", record.folder},
+       .input = record.events,
+       .environment = std::vector<std::string>{},
+       .user = setup.records.user,
+       .output_limit = 4096},
+      steady_clock() + 15'000);
 }
 
 }  // namespace
@@ -49,8 +58,8 @@ std::string report_ending(const StepSetup& setup, const Settings& settings, Watc
   const bool concludes = begin.leads && is_first_node;
   const bool is_past_limit = end.limit_due > 0 && end.at >= end.limit_due * 1000;
   const bool was_struck = (shell_status(end.status) > 128 && shell_status(end.status) <= 192) || summary.first_oom;
-  bool is_eventful = was_struck || end.refused || hit_own_time_limit(begin, summary) ||
-                     (concludes && end.job_kills > 0) || recorder.state().is_open;
+  bool is_eventful = was_struck || end.refused || outran_own_limit(begin, end) || (concludes && end.job_kills > 0) ||
+                     recorder.state().is_open;
   if (!is_eventful && is_first_node) {
     if (concludes) recorder.open_if_others_did();
     is_eventful = recorder.wait(recorder_patience) && recorder.state().is_open;
@@ -89,16 +98,17 @@ std::string report_ending(const StepSetup& setup, const Settings& settings, Watc
   return is_sacct_text(for_sacct) ? std::string(for_sacct) : "";
 }
 
-void store_in_sacct(const Settings& settings, Count job, const std::string& text) {
+void store_in_sacct(const Settings& settings, Count job, const std::string& text, const std::string& cgroup) {
   if (settings.sacct_field == SacctField::none) return;
   const std::string_view field = name_of(settings.sacct_field);
-  const Milliseconds until = steady_clock() + 8000;
+  const Milliseconds until = steady_clock() + 20'000;
   const auto run = [&](std::string_view program, std::vector<std::string> words) {
     words.insert(words.begin(),
                  format("{}/{}", settings.slurm_bin.empty() ? SEVAL_SLURM_BIN : settings.slurm_bin, program));
     std::vector<std::string> environment;
     if (!variable("SLURM_CONF").empty()) environment.push_back(format("SLURM_CONF={}", variable("SLURM_CONF")));
-    return run_program({.command = words, .environment = environment, .timeout = 5000, .output_limit = 16 * mebibyte});
+    return run_despite_kills(
+        {.command = words, .environment = environment, .cgroup = cgroup, .output_limit = 16 * mebibyte}, until);
   };
   // A short job can end before its row has reached the database.
   for (; steady_clock() < until; sleep(1)) {

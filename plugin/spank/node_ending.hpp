@@ -9,7 +9,7 @@ namespace seval {
 // Returns the text for sacct, if this step concludes the job and there is one.
 std::string report_ending(const StepSetup& setup, const Settings& settings, Watcher& watcher, StepSummary summary);
 
-// Leaves the field alone if it holds another tool's text.
-void store_in_sacct(const Settings& settings, Count job, const std::string& text);
+// Leaves the field alone if it holds another tool's text. Slurm's commands run in `cgroup`.
+void store_in_sacct(const Settings& settings, Count job, const std::string& text, const std::string& cgroup);
 
 }  // namespace seval

@@ -8,7 +8,7 @@ using namespace seval;
 
 TEST_CASE("a step's line tells memory from time") {
   BeginEvent begin{.step = "3", .node = "n1", .command = "train\x1b", .limit = gibibyte};
-  StepSummary summary{.end = {.at = 70'000, .status = SIGKILL, .memory = {.peak = 100 * mebibyte}}, .ran = 65'000};
+  StepSummary summary{.end = {.at = 70'000, .status = SIGKILL, .memory = {.peak = 100 * mebibyte}}};
   const ControllerEvent timed_out{.state = "TIMEOUT", .ends = 60};
   const auto line_has = [&](const std::optional<ControllerEvent>& job, const std::string& part) {
     const std::string line = step_line(begin, summary, job);

@@ -54,16 +54,24 @@ int dispatch(Words words) {
   return usage_error;
 }
 
+int run_tool(int count, char** words) {
+  try {
+    const int code = dispatch(Words(words, static_cast<std::size_t>(count)).subspan(count > 0 ? 1 : 0));
+    if (std::fflush(stdout) == 0) return code;
+    say(system_error("write the output").message);
+  } catch (const std::exception& error) {
+    say(printable(error.what()));
+  }
+  return usage_error;
+}
+
+// Start-up is most of what `seval exec` costs, so it runs ahead of the global constructors of iostream, CLI11 and
+// yaml-cpp, and must use none of them. glibc gives constructors the arguments of main.
+[[gnu::constructor(101)]] void run_exec_early(int count, char** words) {
+  if (count > 1 && std::string_view(words[1]) == "exec") _exit(run_tool(count, words));
+}
+
 }  // namespace
 }  // namespace seval
 
-int main(int count, char** words) {
-  try {
-    const int code = seval::dispatch(seval::Words(words, static_cast<std::size_t>(count)).subspan(count > 0 ? 1 : 0));
-    if (std::fflush(stdout) == 0) return code;
-    seval::say(seval::system_error("write the output").message);
-  } catch (const std::exception& error) {
-    seval::say(seval::printable(error.what()));
-  }
-  return seval::usage_error;
-}
+int main(int count, char** words) { return seval::run_tool(count, words); }
