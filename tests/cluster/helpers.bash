@@ -42,8 +42,12 @@ job_state() { job_field "$1" JobState; }
 job_is() { [[ $(job_state "$1") == "$2" ]]; }
 
 job_has_ended() {
-  local queue
-  queue=$(squeue -h -o ' %F ') && [[ $queue != *" $(<"$1.id") "* ]]
+  local id script queue
+  read -r id <"$1.id"
+  # squeue is costly under emulation, so ask seldom while the node holds the job's script.
+  printf -v script /var/spool/slurmd/node1/job%05d "$id"
+  [[ ! -e $script ]] || ((RANDOM % 8 == 0)) || return
+  queue=$(squeue -h -o ' %F ') && [[ $queue != *" $id "* ]]
 }
 
 # wait_job NAME...
