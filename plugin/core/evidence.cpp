@@ -74,6 +74,10 @@ Bytes CommandTally::median_peak() const {
   return 0;
 }
 
+bool Record::has_end() const {
+  return std::ranges::any_of(parts, [](const StepPart& part) { return part.begin.leads && part.end; });
+}
+
 void Record::add(Event event) {
   if (parts.empty() && !std::holds_alternative<BeginEvent>(event)) {
     ++damaged_lines;

@@ -57,6 +57,8 @@ struct Record {
   // Events come file by file: each belongs to the latest BeginEvent.
   void add(Event event);
   bool empty() const { return parts.empty(); }
+  // Whether the leading step's end is on record.
+  bool has_end() const;
 };
 
 struct SlurmStep {
@@ -89,6 +91,7 @@ struct LogLine {
 };
 
 struct LogFindings {
+  std::string last_line{};           // the plugin's, from its cause on: "oom in phase work: ..."
   std::optional<LogLine> gpu_oom{};  // one that the program did not get past
   std::optional<LogLine> done{};     // the line of --done-pattern, from before the kill
 };

@@ -40,6 +40,7 @@ class Judge {
     list_phases(verdict);
     verdict.phase = verdict.phases.back().name;
     if (has_ended()) find_cause(verdict);
+    if (has_ended() && !record_.has_end()) adopt_earlier_verdict(verdict);
     if (evidence_.log.done) verdict.phase = teardown_phase;
     list_ooms(verdict);
     verdict.unplaced_kills = timeline_.unplaced_kills;
@@ -201,24 +202,29 @@ class Judge {
     }
     const bool failed = verdict.cause == Cause::failed || verdict.cause == Cause::signal;
     const bool may_have_hung = verdict.cause == Cause::timeout && !done;
-    if (timeline_.unplaced_kills > 0 && (failed || may_have_hung)) {
+    if (timeline_.unplaced_kills > 0 && (failed || may_have_hung || ends_well)) {
       verdict.cause = failed ? Cause::oom : Cause::unknown;
     } else if (evidence_.log.gpu_oom && (failed || may_have_hung)) {
       verdict.cause = Cause::gpu_oom;
     }
-    if (record_.empty() && evidence_.slurm) adopt_comment(verdict, evidence_.slurm->comment);
   }
 
-  static void adopt_comment(Verdict& verdict, std::string_view comment) {
-    const auto start = comment.find("seval:");
-    if (start == std::string_view::npos) return;
-    comment.remove_prefix(start + std::string_view("seval:").size());
-    const auto cause = parse_name<Cause>(take_until(comment, ':'));
-    const auto phase = parse_label(comment.substr(0, comment.find_first_of(" ;")));
-    if (!cause || !phase || *cause >= Cause::unknown) return;
-    if (verdict.cause != Cause::gpu_oom || *phase == teardown_phase) verdict.cause = *cause;
+  // The plugin judged the job as it ended, from evidence that may have been lost since.
+  void adopt_earlier_verdict(Verdict& verdict) const {
+    std::string_view line = evidence_.log.last_line;
+    std::string_view comment = evidence_.slurm ? std::string_view(evidence_.slurm->comment) : "";
+    comment.remove_prefix(std::min(comment.find("seval:"), comment.size()));
+    take_until(comment, ':');
+    const auto cause = parse_name<Cause>(line.empty() ? take_until(comment, ':') : take_until(line, ' '));
+    line = line.substr(0, line.find(": "));
+    const auto phase = parse_label(line.empty() ? take_until(comment, ' ') : line.substr(line.rfind(' ') + 1));
+    if (!cause || !phase || *cause > Cause::unknown) return;
+    const bool knows_better = (verdict.cause == Cause::gpu_oom && *cause != Cause::oom && *phase != teardown_phase) ||
+                              (*cause == Cause::unknown && !timeline_.ooms.empty()) ||
+                              (*cause <= Cause::signal && ending_.kill_began);
+    if (!knows_better) verdict.cause = *cause;
     verdict.phase = *phase;
-    verdict.from_comment = true;
+    verdict.is_adopted = true;
   }
 
   void list_ooms(Verdict& verdict) const {

@@ -44,7 +44,7 @@ struct Verdict {
   std::optional<Overrun> overrun{};  // also when it is not the cause
   Count late_marks = 0;
   Count unplaced_kills = 0;
-  bool from_comment = false;  // there is no record, and this is the verdict that the plugin left in accounting
+  bool is_adopted = false;  // the record has no end, and this is what the plugin left in the log or in accounting
 };
 
 Verdict judge(const Evidence& evidence);

@@ -1,15 +1,15 @@
-# guest: cpus=24
+# guest: cpus=12
 # The verdict for each way that a job can end, and where it goes.
 # shellcheck disable=SC2016  # the job's shell expands these
 load helpers
 
 setup_file() {
-  cluster_up nodes=2 cpus=24
-  local small=(--mem=200M) short=(--mem=200M --time=1)
-  submit overrun "${short[@]}" <<<"trap 'seval phase teardown; hog 300' TERM; echo training complete; sleep 600 & wait"
+  cluster_up nodes=2 cpus=12 slurm.conf:KillWait=20
+  local small=(--mem=48M) short=(--mem=48M --time=1)
+  submit overrun "${short[@]}" <<<"trap 'seval phase teardown; hog 60' TERM; echo training complete; sleep 600 & wait"
   submit shutdown "${short[@]}" <<<'seval phase teardown; sleep 600'
-  submit hang "${short[@]}" <<<"srun --mem=80M bash -c 'hog 300; sleep 600'"
-  submit handled "${short[@]}" <<<'srun --mem=80M hog 300 || srun --mem=80M sleep 600'
+  submit hang "${short[@]}" <<<"srun --mem=16M bash -c 'hog 60; sleep 600'"
+  submit handled "${short[@]}" <<<'srun --mem=16M hog 60 || srun --mem=16M sleep 600'
   submit gpu_hang "${short[@]}" <<<"echo 'RuntimeError: CUDA error: out of memory'; sleep 600"
   submit warned "${short[@]}" --signal=B:USR2@20 <<<'sleep 600 & wait'
   submit step_limit "${small[@]}" --time=10 <<<'set -e; srun --time=1 sleep 600'
@@ -18,12 +18,12 @@ setup_file() {
   submit failed "${small[@]}" <<<'exit 3'
   submit killed "${small[@]}" <<<"bash -c 'kill -KILL \$\$'; exit \$?"
   submit gpu "${small[@]}" <<<"echo 'torch.OutOfMemoryError: CUDA out of memory.' >&2; exit 1"
-  submit batch_oom "${small[@]}" <<<'seval phase load; hog 300'
-  submit hidden "${small[@]}" <<<'hog 300 & wait; exit 0'
-  submit shm "${small[@]}" <<<'trap "rm /dev/shm/$$" EXIT; srun --mem=80M dd if=/dev/zero of=/dev/shm/$$ bs=1M count=150'
-  submit far "${small[@]}" -N2 <<<"srun --mem=80M bash -c '((SLURM_NODEID == 0)) || { seval phase remote; hog 300; }'"
-  submit array "${small[@]}" --array=0-2 <<<'case $SLURM_ARRAY_TASK_ID in 1) hog 300 ;; 2) exit 3 ;; esac'
-  submit commands --eval-verify-mem-per-job=80M <<<'for size in 5 20 300; do seval exec --role verify -- hog $size; done; true'
+  submit batch_oom "${small[@]}" <<<'seval phase load; hog 60'
+  submit hidden "${small[@]}" <<<'hog 60 & wait; exit 0'
+  submit shm "${small[@]}" <<<'trap "rm /dev/shm/$$" EXIT; srun --mem=16M dd if=/dev/zero of=/dev/shm/$$ bs=1M count=30'
+  submit far "${small[@]}" -N2 <<<"srun --mem=16M bash -c '((SLURM_NODEID == 0)) || { seval phase remote; hog 60; }'"
+  submit array "${small[@]}" --array=0-2 <<<'case $SLURM_ARRAY_TASK_ID in 1) hog 60 ;; 2) exit 3 ;; esac'
+  submit commands --eval-verify-mem-per-job=16M <<<'for size in 1 2 60; do seval exec --role verify -- hog $size; done; true'
   # A container with neither our tool nor the host's /run, and none of Slurm's variables.
   submit container "${small[@]}" --export=NONE <<'END'
 unset "${!SLURM_@}"
@@ -57,14 +57,14 @@ has_comment() { [[ $(comment "$1") == "$2" ]]; }
 
 @test "the verdict ends the output and reaches sacct" {
   assert_equal "$(verdict batch_oom)" 'oom load oom'
-  assert_matches "$(grep '^seval:' batch_oom.out | tail -n1)" "oom in phase load: .*the job's limit of 200M"
-  PATIENCE=30 wait_until has_comment batch_oom seval:oom:load
+  assert_matches "$(grep '^seval:' batch_oom.out | tail -n1)" "oom in phase load: .*the job's limit of 48M"
+  PATIENCE=60 wait_until has_comment batch_oom seval:oom:load
   assert_equal "$(AS=bob why batch_oom '"\(.cause) \(.phase) \(.recorded)"')" 'oom load false'
 }
 
 @test "an OOM says whose limit it was, what filled it, and what to ask for" {
   assert_equal "$(verdict shm)" 'oom work failed'
-  assert_equal "$(why shm '"\(.ooms[0].scope) \(.ooms[0].filled_by) \(.advice[0].option)"')" 'step /dev/shm srun --mem=120M'
+  assert_equal "$(why shm '"\(.ooms[0].scope) \(.ooms[0].filled_by) \(.advice[0].option)"')" 'step /dev/shm srun --mem=24M'
 }
 
 @test "a mark and an OOM on the second node count" {
@@ -91,7 +91,7 @@ has_comment() { [[ $(comment "$1") == "$2" ]]; }
 @test "commands are summed up by role, and their OOM is contained" {
   assert_equal "$(verdict commands)" 'completed work completed'
   assert_equal "$(why commands '.commands.verify | "\(.causes) \(.advice.option)"')" \
-    '{"completed":2,"oom":1} --eval-verify-mem-per-job=120M'
+    '{"completed":2,"oom":1} --eval-verify-mem-per-job=24M'
 }
 
 @test "wait blocks until the time limit, and a trap's mark and OOM are consequences" {
@@ -104,7 +104,7 @@ has_comment() { [[ $(comment "$1") == "$2" ]]; }
 
 @test "a hang in shutdown is a timeout in teardown" {
   assert_equal "$(verdict shutdown)" 'timeout teardown timeout'
-  PATIENCE=30 wait_until has_comment shutdown seval:timeout:teardown
+  PATIENCE=60 wait_until has_comment shutdown seval:timeout:teardown
 }
 
 @test "a hang after an OOM kill is oom" { assert_equal "$(verdict hang)" 'oom work timeout'; }

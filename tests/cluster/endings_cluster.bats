@@ -59,8 +59,8 @@ fail_a_node() {
   assert_equal "$(why held 'map(.cause) | join(" ")')" 'pending pending pending'
   alice scancel "$(job_id held)"
   run -12 alice seval wait "$(job_id held)_2"
-  run ! alice srun -J lone --mem=80M hog 300
-  run ! alice salloc -J shell --mem=200M srun --mem=80M hog 300
+  run ! alice srun -J lone --mem=80M hog 150
+  run ! alice salloc -J shell --mem=200M srun --mem=80M hog 150
   for name in lone shell; do
     squeue -h -t all -n $name -o %A >$name.id
     wait_job $name
@@ -79,7 +79,7 @@ fail_a_node() {
 @test "records alone answer, in the site's folder, and a reused id gets its own verdict" {
   install -d -m 1777 /work/records
   cluster_up nodbd plugin=record_dir=/work/records slurm.conf:MinJobAge=2
-  submit tasks --array=3,4 --mem=100M <<<'seval phase task$SLURM_ARRAY_TASK_ID; hog 300'
+  submit tasks --array=3,4 --mem=100M <<<'seval phase task$SLURM_ARRAY_TASK_ID; hog 150'
   wait_until is_forgotten tasks
   assert_equal "$(why tasks 'map(.cause + ":" + .phase) | join(" ")')" 'oom:task3 oom:task4'
   cluster stop slurmctld

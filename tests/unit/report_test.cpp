@@ -1,7 +1,10 @@
+#include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
-#include "lint_fixture.hpp"
+#include "folder.hpp"
 #include "results.hpp"
+#include "seval/readers/source.hpp"
 #include "seval/report/advice.hpp"
 #include "seval/report/formats.hpp"
 #include "seval/report/log_paths.hpp"
@@ -12,7 +15,7 @@
 namespace seval {
 namespace {
 
-using test::LintFolder;
+using test::Folder;
 
 std::string step_file(const std::string& step, Seconds began, Seconds ended = 0, const std::string& middle = "") {
   const BeginEvent begin{.at = began * 1000, .job_started = began, .step = step, .node = "n", .leads = step == "batch"};
@@ -21,7 +24,7 @@ std::string step_file(const std::string& step, Seconds began, Seconds ended = 0,
 
 // "NUMBER@STARTED:FILES ..."
 std::string attempts_in(const std::map<std::string, std::string>& files) {
-  const LintFolder folder(files);
+  const Folder folder(files);
   std::vector<std::string> attempts;
   for (const auto& attempt : value_of(read_job_folder(folder.path()))) {
     attempts.push_back(format("{}@{}:{}", attempt.number, attempt.started, attempt.record.parts.size()));
@@ -44,7 +47,7 @@ std::string sacct_row(const char* id, const char* state, Seconds start, Seconds 
 }
 
 LogFindings findings_in(const std::string& text, const char* pattern = "training complete") {
-  const LintFolder folder({std::pair{"log", text}});
+  const Folder folder({std::pair{"log", text}});
   const LinePattern done = value_of(LinePattern::compile(pattern));
   LogFindings findings;
   value_of(scan_log(folder.path("log"), &done, 7, findings));
@@ -64,20 +67,20 @@ std::string options_for(const Story& story) {
 TEST_CASE("a record is readable wherever it was torn") {
   const std::string whole = step_file("batch", 100, 200, "mark at=150000 phase=teardown .\n");
   for (std::size_t length = whole.find('\n'); length < whole.size() - 1; ++length) {
-    const LintFolder folder({{"100-0/batch.n", whole.substr(0, length)}});
+    const Folder folder({{"100-0/batch.n", whole.substr(0, length)}});
     const Record record = value_of(read_job_folder(folder.path())).at(0).record;
     CHECK(!record.parts.at(0).end);
     for (const MarkEvent& mark : record.marks) CHECK(mark.phase == "teardown");
   }
-  const LintFolder folder({{"100-0/batch.n", step_file("batch", 100, 200, "oom at=1\n" + std::string(300'000, '\0'))},
-                           {"100-0/z.n", "end at=5 status=9 .\n"}});
+  const Folder folder({{"100-0/batch.n", step_file("batch", 100, 200, "oom at=1\n" + std::string(300'000, '\0'))},
+                       {"100-0/z.n", "end at=5 status=9 .\n"}});
   const Record record = value_of(read_job_folder(folder.path())).at(0).record;
   CHECK(record.parts.at(0).end->status == 0);
   CHECK(record.damaged_lines == 2);
 }
 
 TEST_CASE("a record of a later format is refused by name") {
-  const LintFolder folder({std::pair{"100-0/batch.n", "begin format=2 step=batch .\n"}});
+  const Folder folder({std::pair{"100-0/batch.n", "begin format=2 step=batch .\n"}});
   CHECK(refused(read_job_folder(folder.path()), "record format 2"));
 }
 
@@ -93,8 +96,7 @@ TEST_CASE("folders are grouped into the attempts of the last job with the id") {
 
 TEST_CASE("an ending step's own events stand in for its file, but for its commands") {
   const std::string events = step_file("batch", 100, 200, "mark at=150000 phase=a .\n");
-  const LintFolder folder(
-      {{"100-0/batch.n", step_file("batch", 100, 0, "mark at=150000 phase=a .\ncommand at=1 .\n")}});
+  const Folder folder({{"100-0/batch.n", step_file("batch", 100, 0, "mark at=150000 phase=a .\ncommand at=1 .\n")}});
   const Record record = value_of(read_job_folder(folder.path(), events)).at(0).record;
   CHECK(record.parts.size() == 1);
   CHECK(record.marks.size() == 1);
@@ -104,7 +106,7 @@ TEST_CASE("an ending step's own events stand in for its file, but for its comman
 
 TEST_CASE("a record is paired only with its own row of Slurm's") {
   const auto recorded = [](Seconds start) {
-    const LintFolder folder({std::pair{format("{}-0/batch.n", start), step_file("batch", start, start + 50)}});
+    const Folder folder({std::pair{format("{}-0/batch.n", start), step_file("batch", start, start + 50)}});
     return value_of(read_job_folder(folder.path()));
   };
   const SlurmJob listed =
@@ -182,6 +184,15 @@ TEST_CASE("only this attempt's lines from before the kill count") {
   CHECK(!findings_in(last_line(job_of(Story().exit(1, 1))) + "\nCUDA out of memory\n").gpu_oom);
 }
 
+TEST_CASE("the job's last line stands in for a record that could not be written") {
+  const Job job = job_of(Story().mark("a:b", 1).oom(2).exit(3, 0));
+  Evidence evidence{.slurm = SlurmAttempt{.state = "COMPLETED"},
+                    .log = findings_in("slurmstepd: " + last_line(job) + "\n")};
+  CHECK(ruling(evidence) == "oom a:b completed");
+  evidence.record = Story().exit(3, 0).evidence().record;
+  CHECK(ruling(evidence) == "completed work completed");
+}
+
 TEST_CASE("the done pattern is an extended regular expression") {
   for (const char* pattern : {"^Epoch \\d+/10 done$", "finished|d[a-z]ne", "(Epoch|Step) 10", "dones?", "[0-9]{2}"}) {
     INFO(pattern);
@@ -200,11 +211,11 @@ TEST_CASE("log names are expanded as sbatch does") {
 }
 
 TEST_CASE("a forgotten job's log is found from its command line and its script") {
-  const LintFolder folder({{"job.sh", "#!/bin/sh\n#SBATCH -o %x.%j\n#SBATCH --error=errors\n"},
-                           {"a.7", ""},
-                           {"errors", ""},
-                           {"typed", ""},
-                           {"slurm-7.out", ""}});
+  const Folder folder({{"job.sh", "#!/bin/sh\n#SBATCH -o %x.%j\n#SBATCH --error=errors\n"},
+                       {"a.7", ""},
+                       {"errors", ""},
+                       {"typed", ""},
+                       {"slurm-7.out", ""}});
   const auto logs_of = [&](const char* line, Milliseconds ended) {
     std::vector<std::string> names;
     for (const auto& path :
@@ -275,11 +286,11 @@ TEST_CASE("any record gives a report") {
 
 TEST_CASE("pruning deletes only old records of jobs that have ended") {
   namespace fs = std::filesystem;
-  const LintFolder folder({{"root/c/0/1/5-0/batch.n", ""},
-                           {"root/c/0/2/5-0/batch.n", ""},
-                           {"root/c/0/3/5-0/batch.n", ""},
-                           {"root/c/0/4/notes/mine", ""},
-                           {"elsewhere/5-0/batch.n", ""}});
+  const Folder folder({{"root/c/0/1/5-0/batch.n", ""},
+                       {"root/c/0/2/5-0/batch.n", ""},
+                       {"root/c/0/3/5-0/batch.n", ""},
+                       {"root/c/0/4/notes/mine", ""},
+                       {"elsewhere/5-0/batch.n", ""}});
   fs::create_directory_symlink(folder.path("elsewhere"), folder.path("root/c/0/5"));
   fs::last_write_time(folder.path("root/c/0/2/5-0/batch.n"), fs::file_time_type::clock::now() + std::chrono::hours(2));
   const Seconds in_an_hour = std::time(nullptr) + 3600;

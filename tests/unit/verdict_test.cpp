@@ -191,6 +191,7 @@ TEST_CASE("a kill that only the job's counter shows is not overlooked") {
   const EndEvent end{.at = Story::at(605), .status = exited(1), .job_kills = 1};
   CHECK(ruling(Story().add(end)) == "oom work failed");
   CHECK(ruling(Story().told("TIMEOUT", 605).add(end)) == "unknown work timeout");
+  CHECK(ruling(Story().add(EndEvent{.at = Story::at(9), .job_kills = 1})) == "unknown work completed");
   CHECK(ruling(Story().command(1, Stop::oom).add(end)) == "failed work failed");
 }
 

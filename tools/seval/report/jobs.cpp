@@ -34,7 +34,7 @@ class Finder {
     for (const JobSelector& selector : selectors_) {
       if (const auto status = find(selector); !status) found_.errors.push_back(status.error().message);
     }
-    if (found_.errors.empty()) found_.warnings = slurm_.troubles;
+    if (found_.errors.empty()) std::ranges::copy(slurm_.troubles, std::back_inserter(found_.warnings));
   }
 
  private:
@@ -75,7 +75,11 @@ class Finder {
 
   Result<Job> load(JobKey key, Count id, const std::string& folder) {
     auto recorded = read_job_folder(folder);
-    if (!recorded) return recorded.error();
+    if (!recorded) {
+      if (!slurm_.jobs.contains(key)) return recorded.error();
+      found_.warnings.push_back(recorded.error().message);
+      recorded = std::vector<RecordedAttempt>{};
+    }
     if (key.task) {
       std::erase_if(*recorded, [&](const RecordedAttempt& attempt) {
         const auto& parts = attempt.record.parts;
@@ -154,19 +158,23 @@ Result<Job> judge_job(const JobKey& key, const SlurmJob& slurm, std::vector<Atte
   }
 
   Attempt& last = job.attempts.back();
-  if (!log_can_matter(last.verdict.cause) && !search.done) return job;
+  const bool reads_all = log_can_matter(last.verdict.cause) || search.done;
+  // If the record could not be written, the log's last line is all that shows a hidden OOM kill.
+  const bool reads_end =
+      last.verdict.cause == Cause::completed && !last.evidence.record.has_end() && !slurm.logs.empty();
+  if (!reads_all && !reads_end) return job;
   SlurmJob named = slurm;
   named.name = job.name;
   const LinePattern* done = search.done ? &*search.done : nullptr;
   const Ending& ending = last.verdict.ending;
   for (const std::string& path : own_logs(job.key, named, last.evidence.record, ending.started, ending.ended)) {
-    if (scan_log(path, done, job.id, last.evidence.log, search.tail)) job.logs.push_back(path);
+    if (scan_log(path, done, job.id, last.evidence.log, reads_all ? search.tail : 16 << 10)) job.logs.push_back(path);
   }
   for (const std::string& path : search.extra) {
     if (const auto status = scan_log(path, done, job.id, last.evidence.log); !status) return status.error();
     job.logs.push_back(path);
   }
-  if (last.evidence.log.done || last.evidence.log.gpu_oom) last.verdict = judge(last.evidence);
+  if (!job.logs.empty()) last.verdict = judge(last.evidence);
   const Cause cause = last.verdict.cause;
   job.log_is_missing = job.logs.empty() && (cause == Cause::failed || cause == Cause::timeout || search.done);
   return job;

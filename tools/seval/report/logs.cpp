@@ -85,8 +85,13 @@ void LogScanner::scan(std::string_view block) {
     const std::string_view line = line_around(block, at);
     scan_own_lines(block.substr(0, end_of(line, block) - line.size()));
     if (line.find(last_line_start) != nowhere) {
-      if (line.ends_with(own_last_line_))
+      if (line.ends_with(own_last_line_)) {
+        std::string_view said = line.substr(0, line.size() - own_last_line_.size());
+        said.remove_prefix(std::min(said.find(last_line_start) + last_line_start.size(), said.size()));
+        take_until(said, ' ');
+        current_.last_line = said;
         own_ = line.find("requeued") == nowhere ? std::optional(current_) : std::nullopt;
+      }
       current_ = {};
       killed_ = false;
     }
@@ -129,6 +134,7 @@ void LogScanner::scan_own_lines(std::string_view text) {
 void LogScanner::add_findings(LogFindings& findings) const {
   const LogFindings& found = own_ ? *own_ : current_;
   if (!findings.gpu_oom) findings.gpu_oom = found.gpu_oom;
+  if (findings.last_line.empty()) findings.last_line = found.last_line;
   if (!findings.done) findings.done = found.done;
 }
 

@@ -82,9 +82,8 @@ bool holds_leader(const AttemptFolder& folder) {
 // Whether a folder without a leading step holds more steps of this attempt, and not a later job with the same id.
 bool still_ran_at(const RecordedAttempt& attempt, Seconds at) {
   constexpr Seconds longest_silence = 14 * 24 * 3600;
-  const auto& parts = attempt.record.parts;
-  const bool ended = std::ranges::any_of(parts, [](const StepPart& part) { return part.begin.leads && part.end; });
-  return at <= std::max(attempt.record.last_event / 1000, attempt.started) + (ended ? 1 : longest_silence);
+  return at <=
+         std::max(attempt.record.last_event / 1000, attempt.started) + (attempt.record.has_end() ? 1 : longest_silence);
 }
 
 }  // namespace

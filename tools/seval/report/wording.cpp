@@ -163,6 +163,10 @@ std::string headline(const Verdict& verdict) {
 std::string summary(const Attempt& attempt) {
   const Verdict& verdict = attempt.verdict;
   const std::string ending = "the job " + ending_phrase(verdict.ending);
+  if (const std::string& line = attempt.evidence.log.last_line;
+      verdict.is_adopted && line.starts_with(headline(verdict) + ": ")) {
+    return printable(line.substr(line.find(": ") + 2));
+  }
   if (verdict.cause == Cause::oom) return oom_summary(verdict);
   if (verdict.cause == Cause::gpu_oom) return "a GPU ran out of memory, and " + ending;
   if (verdict.cause == Cause::unknown && verdict.unplaced_kills > 0)
@@ -205,8 +209,11 @@ std::vector<std::string> evidence_lines(const Attempt& attempt) {
   if (silent != verdict.steps.end() && (ending.by == Cause::node_failure || ending.by == Cause::unknown)) {
     lines.push_back(format("the record of {} on {} has no end", step_title(*silent), printable(silent->silent_node)));
   }
-  if (verdict.from_comment)
-    lines.push_back("the plugin left " + printable(trim(evidence.slurm->comment)) + " in accounting");
+  if (verdict.is_adopted) {
+    const std::string_view said =
+        evidence.log.last_line.empty() ? trim(evidence.slurm->comment) : evidence.log.last_line;
+    lines.push_back("as the job ended, the plugin said: " + printable(said));
+  }
   if (evidence.slurm) lines.push_back("Slurm says " + printable(evidence.slurm->state));
   return lines;
 }
