@@ -61,26 +61,6 @@ Result<Seconds> default_time_limit_in(std::string_view partitions) {
   return minutes == INFINITE ? 0 : Seconds{minutes} * 60;
 }
 
-Result<Bytes> memory_of_job(Count job) {
-  job_info_msg_t* reply = nullptr;
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-  slurm_step_id_t wanted = SLURM_STEP_ID_INITIALIZER;
-  wanted.job_id = job;
-#else
-  const Count wanted = job;
-#endif
-  if ((slurm_load_job)(&reply, wanted, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return unanswered("the job's memory");
-  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(reply, slurm_free_job_info_msg);
-  for (const auto& info : std::span(reply->job_array, reply->record_count)) {
-    if (info.tres_alloc_str == nullptr) continue;
-    for (const auto entry : split(info.tres_alloc_str, ',')) {
-      if (!entry.starts_with("mem=")) continue;
-      if (const auto total = parse_size(entry.substr(4))) return *total / std::max(info.num_nodes, 1U);
-    }
-  }
-  return fail("Slurm does not say how much memory this job has; set --eval-mem-per-job");
-}
-
 std::optional<Count> count_hosts(const std::string& list) {
   auto* hosts = slurm_hostlist_create(list.c_str());
   if (hosts == nullptr) return std::nullopt;

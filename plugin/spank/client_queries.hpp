@@ -15,9 +15,6 @@ Result<Count> threads_per_core_in(std::string_view partitions);
 // The longest time limit that they give a job which names none; 0 for no limit.
 Result<Seconds> default_time_limit_in(std::string_view partitions);
 
-// A running job's memory on each node.
-Result<Bytes> memory_of_job(Count job);
-
 // The distinct hosts in a list such as node[1-4]; nothing if there are none. It asks nobody.
 std::optional<Count> count_hosts(const std::string& list);
 

@@ -54,7 +54,7 @@ Count id_of_job(const job_info_t& job) {
 #endif
 }
 
-ControllerEvent describe_job(job_info_t& job) {
+Result<ControllerEvent> describe_job(job_info_t& job) {
   const auto path = [&job](void (*expand)(char*, int, job_info_t*)) {
     std::array<char, 4096> buffer{};
     if (job.batch_flag != 0) expand(buffer.data(), buffer.size(), &job);
@@ -66,24 +66,25 @@ ControllerEvent describe_job(job_info_t& job) {
   static_assert(JOB_OOM + 1 == states.size());
   const Count state = job.job_state & JOB_STATE_BASE;
   const bool has_limit = job.time_limit != INFINITE && job.time_limit != NO_VAL;
-  return {.at = wall_clock(),
-          .state = state < states.size() ? states.at(state) : "UNKNOWN",
-          .requeued = state == JOB_PENDING || (job.job_state & JOB_REQUEUE) != 0,
-          .started = job.start_time,
-          .ends = job.end_time,
-          .time_limit = has_limit ? Seconds{job.time_limit} * 60 : 0,
-          .preempted = job.preempt_time,
-          .output = path(slurm_get_job_stdout),
-          .errors = path(slurm_get_job_stderr)};
+  return ControllerEvent{.at = wall_clock(),
+                         .state = state < states.size() ? states.at(state) : "UNKNOWN",
+                         .requeued = state == JOB_PENDING || (job.job_state & JOB_REQUEUE) != 0,
+                         .started = job.start_time,
+                         .ends = job.end_time,
+                         .time_limit = has_limit ? Seconds{job.time_limit} * 60 : 0,
+                         .preempted = job.preempt_time,
+                         .output = path(slurm_get_job_stdout),
+                         .errors = path(slurm_get_job_stderr)};
 }
 
-Result<ControllerEvent> load_controller_view(Count job) {
+template <class Read>
+auto read_job(Count job, Read read) -> decltype(read(std::declval<job_info_t&>())) {
   job_info_msg_t* loaded = nullptr;
   if (load_job(job, &loaded) != SLURM_SUCCESS) return controller_error();
   const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> jobs(loaded, slurm_free_job_info_msg);
   // An array's leading id brings all of its tasks.
   for (job_info_t& candidate : std::span(jobs->job_array, jobs->record_count)) {
-    if (id_of_job(candidate) == job) return describe_job(candidate);
+    if (id_of_job(candidate) == job) return read(candidate);
   }
   return fail("the controller does not know job {}", job);
 }
@@ -117,8 +118,18 @@ std::string step_name(spank_t spank) {
 }
 
 Result<ControllerEvent> ask_controller(Count job) {
-  auto answer = wait_at_most(controller_patience, start_thread([job] { return load_controller_view(job); }));
+  auto answer = wait_at_most(controller_patience, start_thread([job] { return read_job(job, describe_job); }));
   return answer ? std::move(*answer) : fail("the controller did not answer in time");
+}
+
+Result<Bytes> memory_of_job(Count job) {
+  return read_job(job, [](const job_info_t& info) -> Result<Bytes> {
+    for (auto entry : split(info.tres_alloc_str != nullptr ? info.tres_alloc_str : "", ',')) {
+      if (take_until(entry, '=') != "mem") continue;
+      if (const auto total = parse_size(entry)) return *total / std::max(info.num_nodes, 1U);
+    }
+    return fail("Slurm does not say how much memory this job has; set --eval-mem-per-job");
+  });
 }
 
 Status kill_step(Count job, Count step) {

@@ -31,6 +31,9 @@ std::string step_name(spank_t spank);
 // One controller call, given up after a few seconds. Not for user_init or the task's own hooks.
 Result<ControllerEvent> ask_controller(Count job);
 
+// On each node. One controller call.
+Result<Bytes> memory_of_job(Count job);
+
 // Has the controller send SIGKILL to the step on all of its nodes.
 Status kill_step(Count job, Count step);
 
