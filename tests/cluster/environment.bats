@@ -19,8 +19,8 @@ END
   export JAX='SLURM_STEP_NODELIST SLURM_NTASKS SLURM_PROCID SLURM_LOCALID JAX_LOCAL_DEVICE_IDS'
 }
 
-# expect LINE... compares them with $output.
-expect() { assert_equal "$output" "$(printf '%s\n' "$@")"; }
+# expect LINE... compares them with $output, less the verdict that a job with an --eval option ends with.
+expect() { assert_equal "$(sed '/^seval: job .*: completed/d' <<<"$output")" "$(printf '%s\n' "$@")"; }
 
 # limit_due NAME prints the end time of a job of ten minutes.
 limit_due() { echo $(($(date -d "$(job_field "$1" StartTime)" +%s) + 600)); }
@@ -85,7 +85,8 @@ END
   wait_job child kept
   output=$(job_output child)
   expect '- - - - - multithread 3 3 5' 3 1
-  assert_equal "$(job_output kept)" 7
+  output=$(job_output kept)
+  expect 7
 }
 
 # bats test_tags=slow
@@ -109,6 +110,7 @@ END
   expect 1 2 2
 }
 
+# bats test_tags=slow
 @test "torch: ranks in srun steps only, and a port for each step" {
   run_job torch -N2 --ntasks-per-node=2 --eval-env=torch <<'END'
 ./show RANK MASTER_PORT
@@ -178,7 +180,7 @@ END
 @test "a script that exports SLURM_CPUS_PER_TASK can still srun, and a command has sizes of its own" {
   run_job resized -n1 -c4 --mem=1000 --eval-mem-per-worker=100M <<'END'
 SLURM_CPUS_PER_TASK=2 srun true && echo ran
-seval exec --mem 200M -- ./show $COUNTS
+seval exec --cores 3 --mem 200M -- ./show $COUNTS
 END
   expect ran '2 2 2'
 }

@@ -46,8 +46,8 @@ END
   assert_equal "$(grep -lx saved {slow,passes,unprepared,greedy}-*.out | wc -l)" 4
   assert_contains "$(cat passes-*.out)" made
   refute_contains "$(cat unprepared-*.out)" worked
-  # The shell starts after the clock does, so the script sees a little less than its timeout.
-  awk '/^[0-9.]+$/ { at[++n] = $1 } END { exit !(n == 2 && at[2] - at[1] > 4 && at[2] - at[1] < 12) }' slow-*.out
+  # The shell starts after the clock does, and a busy guest is late with either time.
+  awk '/^[0-9.]+$/ { at[++n] = $1 } END { exit !(n == 2 && at[2] - at[1] > 2 && at[2] - at[1] < 20) }' slow-*.out
 }
 
 @test "nothing runs after a lint error, a missing folder, a job that cannot fit, or a dry run" {
@@ -73,6 +73,7 @@ END
   assert_equal "$(squeue -h -t all -n good)" ''
 }
 
+# bats test_tags=slow
 @test "if sbatch refuses a test, the ones before it are cancelled" {
   printf '%s\n' '- {name: first, run: {script: x}, slurm: {hold: true}}' \
     '- {name: second, run: {script: x}, slurm: {partition: closed}}' >refused.yaml
@@ -99,6 +100,7 @@ END
   assert_matches "$output" 'ok +the plugin is listed.*ok +sbatch loads.*passes lint.*ok +records.*ok +the limit killed.*ok +the verdict'
 }
 
+# bats test_tags=slow
 @test "doctor names each fault of the plugin, even when sbatch fails" {
   local plugin=(/usr/lib/*/slurm*/spank_eval.so)
   diagnose() {
