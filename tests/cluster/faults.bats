@@ -24,7 +24,7 @@ teardown() {
   assert_no_drain
 }
 
-# With nowhere to record, the limit still holds, and the verdict says no more than is known.
+# With nowhere to record, the limit still holds, and the job's last line carries the verdict.
 assert_runs_unrecorded() {
   submit_main_job unrecorded
   wait_job unrecorded
@@ -34,8 +34,6 @@ assert_runs_unrecorded() {
   assert_matches "$output" $'seval: [^\n]*100 ?M'
 }
 
-refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
-
 @test "a typo in our settings refuses only the jobs that use our options" {
   echo 'required spank_eval.so recrod_dir=/tmp' >/etc/slurm/plugstack.conf
   run ! alice sbatch --eval-mem-per-job=100M --wrap true
@@ -44,6 +42,7 @@ refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
   assert_equal "$output" ran
 }
 
+# bats test_tags=slow
 @test "a job's name stays text" {
   local name=$'it\'s "quoted"\n\e[31m$(touch injected); <b>&'
   run_job named -J "$name" --eval-mem-per-job=100M <<<'srun hog 300'
@@ -61,7 +60,7 @@ refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
   alice ln -s /home/bob/records $RECORDS
   assert_runs_unrecorded
   assert_equal "$(ls -A /home/bob/records)" ''
-  refute_wrong_verdict
+  assert_equal "$(why unrecorded)" oom
 }
 
 # bats test_tags=slow
@@ -69,14 +68,14 @@ refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
   mount -t tmpfs -o size=4k,uid="$(id -u alice)",mode=700 full $RECORDS
   head -c 4096 /dev/zero >$RECORDS/filler
   assert_runs_unrecorded
-  refute_wrong_verdict
+  assert_equal "$(why unrecorded)" oom
 }
 
 # bats test_tags=slow
 @test "the record folder is read-only" {
   mount -t tmpfs -o ro,uid="$(id -u alice)",mode=700 read-only $RECORDS
   assert_runs_unrecorded
-  refute_wrong_verdict
+  assert_equal "$(why unrecorded)" oom
 }
 
 # bats test_tags=slow
@@ -84,7 +83,7 @@ refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
   echo 'required spank_eval.so record_dir=/missing/records' >/etc/slurm/plugstack.conf
   assert_runs_unrecorded
   [[ ! -e /missing ]]
-  refute_wrong_verdict
+  assert_equal "$(why unrecorded)" oom
 }
 
 # bats test_tags=slow
@@ -97,7 +96,7 @@ refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
   fsfreeze --freeze $RECORDS
   assert_runs_unrecorded
   fsfreeze --unfreeze $RECORDS
-  refute_wrong_verdict
+  assert_equal "$(why unrecorded)" oom
 }
 
 # bats test_tags=slow
@@ -132,7 +131,8 @@ refute_wrong_verdict() { assert_matches "$(why unrecorded)" '^(oom|unknown)$'; }
 resident() { awk '/^RssAnon/ { print $2 }' /proc/$PPID/status; }
 seval phase first
 before=$(resident)
-seq 3000 | xargs -P4 -I N seval phase flood-N
+seq 100 | xargs -P4 -I N seval phase flood-N
+seq -f "$SEVAL_MARK_KEY flood-%.0f" 50000 | stdbuf -oL grep . >"$SEVAL_MARK"
 echo "grew $(($(resident) - before))"
 seval phase last
 exit 3
@@ -140,7 +140,7 @@ EOF
   assert_matches "$output" 'grew (-?[0-9]+)'
   ((BASH_REMATCH[1] < 1024))
   (($(du -sk $RECORDS | cut -f1) < 1024))
-  assert_equal "$(why flood)" failed
+  assert_equal "$(why flood '.cause + " " + .phase')" 'failed last'
 }
 
 # bats test_tags=slow

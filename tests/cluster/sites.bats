@@ -52,6 +52,7 @@ load helpers_sites
   assert_site_works
 }
 
+# bats test_tags=slow
 @test "an old libstdc++ comes first in the user's LD_LIBRARY_PATH" {
   cluster_up nodbd cgroup.conf:ConstrainRAMSpace=no cgroup.conf:ConstrainSwapSpace=no
   # Another library under that name lacks every symbol that an old one could lack.
