@@ -1,14 +1,12 @@
 // Runs the linter on texts and on throwaway folders.
 #pragma once
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "core/text.hpp"
+#include "folder.hpp"
 #include "seval/lint/lint.hpp"
 
 namespace seval::test {
@@ -30,27 +28,12 @@ inline std::vector<Finding> lint_text(const std::string& name, const std::string
 
 inline LintOptions for_release(int release) { return {.releases = {release, release}}; }
 
-class LintFolder {
- public:
-  explicit LintFolder(const std::map<std::string, std::string>& files)
-      : path_(std::filesystem::temp_directory_path() / "seval-lint-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) std::abort();
-    for (const auto& [name, text] : files) {
-      std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
-      std::ofstream(path(name)) << text;
-    }
-  }
-  LintFolder(const LintFolder&) = delete;
-  LintFolder& operator=(const LintFolder&) = delete;
-  ~LintFolder() { std::filesystem::remove_all(path_); }
+struct LintFolder : Folder {
+  explicit LintFolder(const std::map<std::string, std::string>& files) : Folder(files) {}
 
-  std::string path(const std::string& name = "") const { return path_ + "/" + name; }
   std::vector<Finding> lint(const LintOptions& options = {}, const std::string& name = "") const {
     return lint_paths(std::vector{path(name)}, options);
   }
-
- private:
-  std::string path_;
 };
 
 // Lines 1 to 8. A test adds its own from line 9 on, and a later value of a key replaces an earlier one.

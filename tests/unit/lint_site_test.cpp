@@ -156,7 +156,7 @@ TEST_CASE("plugstack.conf") {
 TEST_CASE("secrets are never printed") {
   const auto findings =
       LintFolder({{"plugstack.conf", "Required a.so key=hunter2\n hunter2 x\nrequired b.so hunter2\r\n"},
-                  {"slurm.conf", "AccountingStoragePas=a\nJobCompPass=my hunter2\n"}})
+                  {"slurm.conf", "AccountingStoragePas=a\nJobCompPass=my hunter2\nJobCompPass=a hunter2=\n"}})
           .lint();
   CHECK(count_findings(findings, Severity::error) >= 5);
   for (const LintFormat style : {LintFormat::text, LintFormat::json, LintFormat::github}) {

@@ -208,7 +208,7 @@ class ConfReader {
     if (equal_ignoring_case(word, "include")) {
       findings_->add(Rule::conf_syntax, place, "Include must start in the first column", "remove what is before it");
       includes_.mark_incomplete();
-    } else if (rest.ends_with('=')) {
+    } else if (rest.ends_with('=') && place.column <= place.shown) {
       findings_->add(Rule::conf_syntax, place, format("{} has no value", quote(rest)), "give it one, or remove it");
     } else {
       findings_->add(Rule::conf_syntax, place,

@@ -59,7 +59,7 @@ std::string take_directive_word(std::string_view line, std::size_t& at, const Pl
   for (; at < line.size() && (quote != '\0' || (!is_c_space(line[at]) && line[at] != '#')); ++at) {
     if (line[at] == '\\') {
       if (++at == line.size()) break;
-      if (quote == '\0' && is_c_space(line[at]) && !(escapes_space && line[at] == ' ')) break;
+      if (quote == '\0' && is_c_space(line[at]) && (!escapes_space || line[at] != ' ')) break;
       word += line[at];
     } else if (quote == '\0' ? line[at] == '"' || line[at] == '\'' : line[at] == quote) {
       quote = quote == '\0' ? line[at] : '\0';

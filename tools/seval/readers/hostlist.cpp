@@ -51,7 +51,7 @@ Result<HostNames> expand_pattern(std::string_view& list) {
     const std::size_t close = list.find(']');
     if (close == std::string_view::npos) return Error{"a '[' has no ']'"};
     const Result<HostNames> numbers = expand_ranges(list.substr(1, close - 1));
-    if (!numbers) return numbers;
+    if (!numbers) return numbers.error();
     if (names.size() * numbers->size() > max_hosts) return too_many_hosts();
     list.remove_prefix(close + 1);
     for (const std::string& name : std::exchange(names, {})) {

@@ -116,13 +116,11 @@ class ShellScanner {
   }
 
   bool scan_redirection() {
-    if (take("<<<") || take("&>>") || take("&>") || take(">>") || take(">&") || take("<&") || take(">|")) {
-      redirect(Role::redirection);
-    } else if (take("<<-") || take("<<")) {
-      redirect(Role::here_document);
-    } else if (take("<(") || take(">(")) {
+    if (take("<(") || take(">(")) {
       enter(')');
-    } else if (take("<") || take(">")) {
+    } else if (!text_.substr(at_).starts_with("<<<") && (take("<<-") || take("<<"))) {
+      redirect(Role::here_document);
+    } else if (take("<<<") || take("&>>") || take("&>") || take(">>") || take(">&") || take("<&") || take(">|") || take("<") || take(">")) {
       redirect(Role::redirection);
     } else {
       return false;
