@@ -120,7 +120,8 @@ class ShellScanner {
       enter(')');
     } else if (!text_.substr(at_).starts_with("<<<") && (take("<<-") || take("<<"))) {
       redirect(Role::here_document);
-    } else if (take("<<<") || take("&>>") || take("&>") || take(">>") || take(">&") || take("<&") || take(">|") || take("<") || take(">")) {
+    } else if (take("<<<") || take("&>>") || take("&>") || take(">>") || take(">&") || take("<&") || take(">|") ||
+               take("<") || take(">")) {
       redirect(Role::redirection);
     } else {
       return false;
