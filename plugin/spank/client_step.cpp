@@ -35,11 +35,7 @@ void apply_shape(const StepShape& shape) {
     reset_inherited({"ntasks-per-node"});
     set_slurm_option("ntasks", std::to_string(*shape.tasks));
   }
-  if (shape.cpus_per_task) {
-    reset_inherited({"cpus-per-task", "cpus-per-gpu"});
-    drop_task_resources(is_cpu_resource);
-    set_slurm_option("cpus-per-task", std::to_string(*shape.cpus_per_task));
-  }
+  if (shape.cpus_per_task) set_slurm_option("cpus-per-task", std::to_string(*shape.cpus_per_task));
   if (shape.gpus) {
     reset_inherited({"gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"});
     drop_task_resources([](std::string_view entry) { return count_gpus(entry) > 0; });
@@ -67,8 +63,13 @@ bool file_or_list_places_tasks() {
 
 void shape_evaluator_job(Plan& plan, Count job_id, Count job_nodes, StepTicket& ticket) {
   if (lacks_memory(plan)) or_refuse(share_out_memory(plan, or_refuse(memory_of_job(job_id)), "the job"));
-  if (file_or_list_places_tasks()) plan.has_layout = true;
   Request typed = read_request(Source::command_line);
+  if (!plan.has_layout && !typed.cpus_per_task) {
+    // The job's CPUs for a task are the whole pool's.
+    reset_inherited({"cpus-per-task", "cpus-per-gpu"});
+    drop_task_resources(is_cpu_resource);
+  }
+  if (file_or_list_places_tasks()) plan.has_layout = true;
   if (!typed.nodes && !typed.tasks && !typed.tasks_per_node)
     typed.nodes = count_hosts(slurm_option("nodelist").value_or(""));
   apply_shape(or_refuse(shape_step(plan, ticket.role.value_or(Role::shared), typed, job_nodes)));

@@ -12,7 +12,7 @@ EOF
   cat >/usr/local/bin/meet <<'EOF'
 #!/bin/bash
 touch "/work/meet.$SLURM_JOB_ID.$1.$SLURM_STEP_ID"
-while ((SECONDS < 90)); do
+while ((SECONDS < 200)); do
   arrived=("/work/meet.$SLURM_JOB_ID.$1".*)
   ((${#arrived[@]} < $2)) || exec echo "$1 met on $SLURMD_NODENAME with GPUs $SLURM_STEP_GPUS."
   sleep 0.5

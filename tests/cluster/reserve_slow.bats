@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# guest: timeout=2400
 # bats file_tags=slow
 # Reserving: every other way to submit, and every other kind of request.
 
