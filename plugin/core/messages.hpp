@@ -120,18 +120,16 @@ using StepReply = std::variant<Grant, TimeLeft, Refusal, StopOrder, CommandEvent
 // controller sends changes to the others.
 struct LimitNotice {
   Seconds due = 0;           // 0 for no limit, and while the job is suspended
-  bool has_script = false;   // a batch step does the polling
   std::string wrapped_as{};  // the phase of the `seval phase` above the srun
 
   static constexpr std::string_view kind = "limit";
   static void fields(auto& self, auto& field) {
     field("due", self.due);
-    field("has_script", self.has_script);
     field("wrapped_as", self.wrapped_as);
   }
 
   static LimitNotice of(const ControllerEvent& job) {
-    return {.due = job.time_limit > 0 && job.state != "SUSPENDED" ? job.ends : 0, .has_script = !job.output.empty()};
+    return {.due = job.time_limit > 0 && job.state != "SUSPENDED" ? job.ends : 0};
   }
 };
 

@@ -31,6 +31,7 @@ class Commands {
   void request(ClientId client, pid_t sender, const ExecRequest& request);
   // With no `done`, its seval has gone.
   void end(ClientId client, const std::optional<CommandDone>& done);
+  bool is_busy() const { return !commands_.empty(); }
   void freeze(bool frozen) const;
   // Refuses those that wait and has the others stopped. Returns whether there were any.
   bool stop_for_deadline(Milliseconds grace);

@@ -2,7 +2,14 @@
 
 #include <sys/eventfd.h>
 
+#include <cerrno>
+
 namespace seval {
+namespace {
+
+constexpr Bytes room_to_report = 16 * mebibyte;
+
+}  // namespace
 
 std::string read_again(const Fd& file) {
   lseek(file.get(), 0, SEEK_SET);
@@ -15,6 +22,9 @@ OomWatch::OomWatch(Loop& loop, StepCgroups cgroups, std::function<void(const Oom
   auto file = open_file(tasks.path(tasks.is_v1() ? "memory.oom_control" : "memory.events"), O_RDONLY);
   if (!file) return;
   if (!tasks.is_v1()) {
+    if (auto limit = open_file(cgroups_.job.path("memory.max"), O_WRONLY)) job_limit_file_ = std::move(*limit);
+    job_limit_ = cgroups_.job.memory_limit();
+    first_job_hits_ = job_hits_;
     alarm_ = std::move(*file);
     read_again(alarm_);
     loop_.watch(alarm_.get(), EPOLLPRI, [this] {
@@ -42,6 +52,13 @@ void OomWatch::check_for_a_while(Milliseconds pause) {
   if (pause < 4000) loop_.after(this, pause, [this, pause] { check_for_a_while(pause * 2); });
 }
 
+void OomWatch::make_room() {
+  if (job_limit_ == 0) return;
+  const std::string events = cgroups_.job.read("memory.events.local");
+  if (events.empty() ? errno != ENOMEM : keyed_number(events, "oom") == first_job_hits_) return;
+  (void)write_all(job_limit_file_.get(), std::to_string(job_limit_ + room_to_report));
+}
+
 void OomWatch::check() {
   const Count kills = cgroups_.tasks.oom_kills();
   if (kills <= kills_) return;
@@ -54,10 +71,13 @@ void OomWatch::check() {
                 : job_hits > job_hits_ ? OomScope::job
                 : is_same_oom          ? last_scope_
                                        : OomScope::node;
-  const Cgroup& full = last_scope_ == OomScope::job ? cgroups_.job : cgroups_.tasks;
+  const bool is_jobs = last_scope_ == OomScope::job;
+  const Cgroup& full = is_jobs ? cgroups_.job : cgroups_.tasks;
   const OomEvent oom{.at = now,
                      .scope = last_scope_,
-                     .limit = last_scope_ == OomScope::node ? 0 : full.memory_limit(),
+                     .limit = last_scope_ == OomScope::node ? 0
+                              : is_jobs && job_limit_ > 0   ? job_limit_
+                                                            : full.memory_limit(),
                      .kills = kills - kills_,
                      .memory = full.memory_use()};
   kills_ = kills;

@@ -15,6 +15,9 @@ class OomWatch {
 
   // Reports kills that have not been reported yet.
   void check();
+  // Call as the step ends. Files in /dev/shm outlive their writer, and can leave the job so full that slurmstepd, which
+  // shares its limit, cannot even open a file. If the job's limit has run out, this raises it a little.
+  void make_room();
   Count kills() const { return kills_; }
 
  private:
@@ -24,6 +27,9 @@ class OomWatch {
   StepCgroups cgroups_;
   std::function<void(const OomEvent&)> on_oom_;
   Fd alarm_;
+  Fd job_limit_file_;
+  Bytes job_limit_ = 0;
+  Count first_job_hits_ = 0;
   Count kills_ = 0;
   Count step_hits_ = 0;
   Count job_hits_ = 0;

@@ -36,7 +36,11 @@ void close_others_on_exec() {
   for (int descriptor = 3; descriptor < most; ++descriptor) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
 }
 
+// Allocates nothing. The descriptor is closed by exec.
+void write_zero(const char* path) { (void)!write(open(path, O_WRONLY | O_CLOEXEC), "0", 1); }
+
 bool become(const Identity& user) {
+  write_zero("/proc/self/oom_score_adj");  // a user's process must not inherit slurmstepd's immunity
   close_others_on_exec();
   return chdir("/") == 0 && setgroups(user.groups.size(), user.groups.data()) == 0 &&
          setresgid(user.gid, user.gid, user.gid) == 0 && setresuid(user.uid, user.uid, user.uid) == 0;
@@ -47,7 +51,7 @@ void start_child(const Launch& launch, char* const* command, char* const* enviro
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (!launch.cgroup.empty()) (void)!write(open(launch.cgroup.c_str(), O_WRONLY | O_CLOEXEC), "0", 1);
+  if (!launch.cgroup.empty()) write_zero(launch.cgroup.c_str());
   for (int& stream : streams) stream = fcntl(stream, F_DUPFD_CLOEXEC, 3);  // clear of the numbers they move to
   for (int target = 0; target < 3; ++target) {
     if (dup2(streams.at(static_cast<std::size_t>(target)), target) < 0) return;

@@ -81,6 +81,11 @@ void link_array_task(const std::string& root, const BeginEvent& begin, uid_t use
 Recorder::Recorder(RecordPlace place, BeginEvent begin)
     : place_(std::move(place)), begin_(std::move(begin)), queue_(encode(begin_) + "\n") {}
 
+void Recorder::allow_writing() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(may_write_, true) && is_open_) wake();
+}
+
 void Recorder::open() {
   const std::lock_guard lock(mutex_);
   is_open_ = is_urgent_ = true;
@@ -118,12 +123,17 @@ void Recorder::enqueue(const Event& event) {
 }
 
 void Recorder::wake() {
+  if (!may_write_) return;
   if (is_writing_) {
     if (is_urgent_) changed_.notify_all();
     return;
   }
-  start_thread([self = shared_from_this()] { self->write_queue(); });
-  is_writing_ = true;
+  try {
+    start_thread([self = shared_from_this()] { self->write_queue(); });
+    is_writing_ = true;
+  } catch (const std::system_error& error) {  // the job is out of memory or threads; the next event tries again
+    failure_ = Error{error.what()};
+  }
 }
 
 void Recorder::write_queue() {

@@ -23,6 +23,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
  public:
   Recorder(RecordPlace place, BeginEvent begin);
 
+  // Call once the tasks are forked. Until then slurmstepd switches between users, which resets every thread's identity.
+  void allow_writing();
   // Makes the file, which then starts with the begin event. Until then nothing is written.
   void open();
   void add(const Event& event);
@@ -52,6 +54,7 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   std::string queue_;
   std::deque<std::string> kept_;
   Count lost_ = 0;
+  bool may_write_ = false;
   bool is_open_ = false;
   bool is_writing_ = false;
   bool is_urgent_ = false;

@@ -6,6 +6,13 @@ namespace seval {
 namespace {
 
 constexpr Count marks_before_thinning = 1000;
+constexpr Bytes least_job_limit = 64 * mebibyte;  // slurmstepd lives under it too
+
+// A task that has been reaped is no longer our child, and its number may be another process's.
+bool is_our_child(pid_t task) {
+  siginfo_t state{};
+  return waitid(P_PID, static_cast<id_t>(task), &state, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
 
 }  // namespace
 
@@ -32,7 +39,7 @@ Watcher::~Watcher() {
 Status Watcher::add_task(pid_t task) {
   tasks_.push_back(task);
   if (tasks_.size() > 1) return attached_;
-  // Not sooner: until now slurmstepd switches between users, and that would reset the recorder's identity.
+  recorder_->allow_writing();
   if (const BeginEvent& begin = setup_.begin; begin.node_index == 0) {
     if (begin.has_options) {
       recorder_->open();
@@ -50,23 +57,25 @@ Status Watcher::add_task(pid_t task) {
 Status Watcher::attach(pid_t task) {
   if (auto found = assign(cgroups_, find_step_cgroups(setup_.mounts, task, setup_.begin.step)); !found) return found;
   slurm_watches_memory_ = cgroups_->tasks.memory_limit() > 0;
+  Status enforced = setup_.plan.has_resources ? enforce_limits() : Status{};
   oom_watch_.emplace(*loop_, *cgroups_, [this](const OomEvent& oom) { take_oom(oom); });
   if (auto events = open_file(cgroups_->tasks.path("cgroup.events"), O_RDONLY)) {
     freezer_ = std::move(*events);
     follow_suspend();
     loop_->watch(freezer_.get(), EPOLLPRI, [this] { follow_suspend(); });
   }
-  return setup_.plan.has_resources ? enforce_limits() : Status{};
+  return enforced;
 }
 
 Status Watcher::enforce_limits() const {
   const BeginEvent& begin = setup_.begin;
+  if (begin.job_limit == 0) return fail("the job's memory is unknown");
   // Slurm writes the job's limit anew for each step. We may lower it, but a site's lower limit stands.
   const Bytes by_site = cgroups_->job.memory_limit();
-  const Bytes job_limit = by_site > 0 ? std::min(by_site, begin.job_limit) : begin.job_limit;
-  if (job_limit == 0) return fail("the job's memory is unknown");
+  const Bytes job_limit = std::min(by_site > 0 ? by_site : largest_size, std::max(begin.job_limit, least_job_limit));
   if (auto limited = cgroups_->job.limit_memory(job_limit); !limited) return limited;
-  if (auto limited = cgroups_->tasks.limit_memory(begin.limit > 0 ? begin.limit : job_limit); !limited) return limited;
+  if (auto limited = cgroups_->tasks.limit_memory(begin.limit > 0 ? begin.limit : begin.job_limit); !limited)
+    return limited;
   const bool dies_whole = begin.limited && setup_.plan.oom == OomPolicy::stop && !cgroups_->tasks.is_v1();
   return dies_whole ? cgroups_->tasks.write("memory.oom.group", "1") : Status{};
 }
@@ -101,6 +110,8 @@ void Watcher::first_task_ended() {
 }
 
 StepSummary Watcher::finish() {
+  if (oom_watch_) oom_watch_->make_room();
+  recorder_->allow_writing();
   service_->take_plain_marks();
   record_pending_mark();
   while (!wrapped_.empty()) end_command(wrapped_.begin()->first, std::nullopt);
@@ -154,7 +165,7 @@ void Watcher::serve(ClientId client, pid_t sender, const ExecRequest& request) {
   if (!setup_.pool) return answer(client, Refusal{setup_.pool.error().message});
   if (!commands_) {
     commands_.emplace(*loop_, *service_, setup_.mounts, *cgroups_, *setup_.pool, tasks_,
-                      [this](const CommandEvent& event) { recorder_->add(event); });
+                      [this](const CommandEvent& event) { record_command(event); });
   }
   commands_->request(client, sender, request);
 }
@@ -178,9 +189,13 @@ void Watcher::end_command(ClientId client, const std::optional<CommandDone>& don
   event.at += event.wall;
   event.status = done ? done->status : SIGKILL;
   if (event.stop == Stop::none) event.stop = stop_of(done);
-  last_wrapped_end_ = steady_clock();
-  recorder_->add(event);
+  record_command(event);
   answer(client, event);
+}
+
+void Watcher::record_command(const CommandEvent& event) {
+  last_command_end_ = steady_clock();
+  recorder_->add(event);
 }
 
 // A flood of marks is thinned to the last of each second.
@@ -204,8 +219,9 @@ void Watcher::record_pending_mark() {
 
 // Whatever runs the commands is there to write their results, also if the last has only just ended.
 bool Watcher::is_spared() const {
-  if (setup_.runs_script || setup_.wrapped_as == teardown_phase || commands_ || !wrapped_.empty()) return true;
-  if (last_wrapped_end_ && steady_clock() - *last_wrapped_end_ < deadline_->grace()) return true;
+  if (setup_.runs_script || setup_.wrapped_as == teardown_phase) return true;
+  if (!wrapped_.empty() || (commands_ && commands_->is_busy())) return true;
+  if (last_command_end_ && steady_clock() - *last_command_end_ < deadline_->grace()) return true;
   return setup_.plan.teardown_stop == TeardownStop::commands && setup_.wrapped_as.empty();
 }
 
@@ -215,7 +231,8 @@ void Watcher::strike() {
   record_pending_mark();
   if (oom_watch_) oom_watch_->check();
   const bool stops_step = !is_spared();
-  const bool warns_script = setup_.runs_script && setup_.plan.teardown_signal != 0 && !tasks_.empty();
+  const bool warns_script =
+      setup_.runs_script && setup_.plan.teardown_signal != 0 && !tasks_.empty() && is_our_child(tasks_.front());
   DeadlineEvent event{wall_clock(), stops_step || warns_script};
 
   if (commands_ && commands_->stop_for_deadline(grace)) event.cut_short = true;
@@ -236,11 +253,8 @@ void Watcher::strike() {
 
 void Watcher::signal_step(int signal) const {
   if (cgroups_) return cgroups_->tasks.signal_all(signal);
-  // With no cgroup, each task's process group. A task that has ended is no longer our child.
   for (const pid_t task : tasks_) {
-    siginfo_t state{};
-    if (waitid(P_PID, static_cast<id_t>(task), &state, WEXITED | WNOHANG | WNOWAIT) != 0) continue;
-    if (killpg(task, signal) != 0) kill(task, signal);
+    if (is_our_child(task) && killpg(task, signal) != 0) kill(task, signal);
   }
 }
 

@@ -58,6 +58,7 @@ class Watcher {
   void answer(ClientId client, const StepReply& reply);
   void refuse_as_late(ClientId client, CommandEvent event);
   void end_command(ClientId client, const std::optional<CommandDone>& done);
+  void record_command(const CommandEvent& event);
   Status mark(std::string_view phase);
   void record_pending_mark();
 
@@ -79,7 +80,7 @@ class Watcher {
   Fd freezer_;
   std::optional<Milliseconds> frozen_since_;
   std::map<ClientId, CommandEvent> wrapped_;  // `at` is the start, until it ends
-  std::optional<Milliseconds> last_wrapped_end_;
+  std::optional<Milliseconds> last_command_end_;
   Count marks_ = 0;
   std::optional<MarkEvent> pending_mark_;
   bool has_refused_late_ = false;

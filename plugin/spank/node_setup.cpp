@@ -9,6 +9,7 @@ namespace seval {
 namespace {
 
 constexpr const char* limit_variable = "SLURM_SPANK_SEVAL_LIMIT";
+constexpr const char* poller_variable = "SLURM_SPANK_SEVAL_POLLED";  // the job and reserve that its script polls for
 constexpr std::size_t longest_description = 200;
 
 std::string notice_address(std::string_view node, Count job, Count step) {
@@ -111,7 +112,9 @@ StepSetup describe_step(spank_t spank, const Settings& settings, const Admission
   if (limit) setup.deadline.due = limit->due;
   if (begin.teardown == 0) return setup;
   setup.deadline.reserve = begin.teardown;
-  setup.deadline.polls = begin.node_index == 0 && (begin.leads || !limit || !limit->has_script);
+  const std::string reserve = format("{}:{}", begin.job, begin.teardown);
+  setup.deadline.polls = begin.node_index == 0 && (begin.leads || job_variable(spank, poller_variable) != reserve);
+  if (begin.leads) set_job_variable(spank, poller_variable, reserve);
   if (step) setup.deadline.address = notice_address(begin.node, begin.job, *step);
   return setup;
 }

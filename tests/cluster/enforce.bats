@@ -78,3 +78,19 @@ EOF
   ((output > 500 && output <= 600))
   assert_equal "$(marks_of salloc)" shell
 }
+
+# bats test_tags=slow
+@test "the smallest limit kills the step, not slurmstepd" {
+  run ! alice srun --eval-mem-per-job=1 hog 50
+  assert_matches "$output" "seval: .*oom.*step's limit of 1M"
+}
+
+# bats test_tags=slow
+@test "a job that leaves its memory full still gets its verdict" {
+  run_job full --mem=60M <<<'exec dd if=/dev/zero of=/dev/shm/full bs=4K count=50000'
+  rm /dev/shm/full
+  assert_matches "$output" "seval: job [0-9]+: oom .*job's limit of 60M, filled by /dev/shm"
+  run_job full --mem=60M <<<'srun dd if=/dev/zero of=/dev/shm/full bs=4K count=50000'
+  rm /dev/shm/full
+  assert_matches "$output" 'seval: job [0-9]+: oom .*/dev/shm'
+}

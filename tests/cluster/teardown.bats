@@ -49,6 +49,9 @@ EOF
   scontrol update job "$(job_id extended)" TimeLimit=11
   [[ $SEVAL_SLOW ]] || return 0
   submit shortened -N2 --time=30 --eval-teardown=8 <<<'srun ./stubborn exit'
+  submit own -N2 --time=10 <<<'srun --eval-teardown=8:20 ./stubborn exit'
+  wait_output own 'started on node2'
+  scontrol update job "$(job_id own)" TimeLimit=11
   submit suspended -N2 "${reserve[@]}" <<<'srun ./stubborn exit'
   wait_output shortened 'started on node2'
   scontrol update job "$(job_id shortened)" TimeLimit=11
@@ -131,4 +134,9 @@ assert_stopped_at() {
 # bats test_tags=slow
 @test "a suspend moves the deadline" {
   assert_stopped_at suspended $(($(<suspended.limit) - 500)) 2
+}
+
+# bats test_tags=slow
+@test "a reserve that only the srun has follows the limit too" {
+  assert_stopped_at own "$(after_start own 160)" 2
 }

@@ -91,7 +91,7 @@ TEST_CASE("limits are exact, never raise the site's, and are refused if they can
   WatchedStep step;
   step.setup.plan.has_resources = true;
   step.setup.begin.limit = 100;
-  step.setup.begin.job_limit = 500;
+  step.setup.begin.job_limit = gibibyte;
   step.folder.put("cg/job/memory.max", "450\n");
   if (GENERATE(true, false)) {
     value_of(step.start());
@@ -194,6 +194,7 @@ TEST_CASE("events wait while the record folder is away, and the surplus is count
   const test::Folder folder;
   const auto recorder = std::make_shared<Recorder>(RecordPlace{{getuid(), getgid()}, folder.path("records")},
                                                    BeginEvent{.step = "0", .node = "n1"});
+  recorder->allow_writing();
   constexpr Count commands = 6000;
   for (Count command = 0; command < commands; ++command) recorder->add(CommandEvent{.name = std::string(200, 'x')});
   REQUIRE(recorder->wait(60'000));
