@@ -204,6 +204,31 @@ TEST_CASE("the done pattern is an extended regular expression") {
   CHECK(refused(LinePattern::compile("x*"), "empty line"));
 }
 
+TEST_CASE("searching for a pattern's plain texts first loses no match") {
+  CHECK(join(required_literals("^(Done|Finished) \\d"), ",") == "Done,Finished");
+  Dice dice;
+  const auto random_text = [&](std::vector<const char*> pieces) {
+    std::string text;
+    for (int count = dice.between(1, 8); count > 0; --count)
+      text += pieces.at(dice.between<std::size_t>(0, pieces.size() - 1));
+    return text;
+  };
+  for (int round = 0; round < 5000; ++round) {
+    const std::string expression =
+        random_text({"a", "b", "ab", "(", ")", "(a|bb)", "|", "*", "?", "+", "[ab]", ".", "{0,2}"});
+    const auto pattern = LinePattern::compile(expression);
+    // In a repeated group, an expression has no plain text to search for.
+    const auto plain = LinePattern::compile("(" + expression + "){1}");
+    if (!pattern || !plain || std::ranges::count(expression, '(') != std::ranges::count(expression, ')') ||
+        expression.find(')') < expression.find('(')) {
+      continue;
+    }
+    const std::string text = random_text({"a", "b", "c", "\n"});
+    INFO(expression << " in " << text);
+    CHECK((pattern->find(text) == std::string::npos) == (plain->find(text) == std::string::npos));
+  }
+}
+
 TEST_CASE("log names are expanded as sbatch does") {
   const SlurmJob job{.id = 9, .name = "a", .user = "u", .work_dir = "/w", .batch_host = "n1"};
   CHECK(expand_log_pattern("%x-%A_%3a.%j.%N.%u.%%.%q", {7, 2}, job) == "/w/a-7_002.9.n1.u.%.%q");

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstring>
+#include <utility>
 
 namespace seval {
 namespace {
@@ -61,12 +61,15 @@ std::string_view line_around(std::string_view text, std::size_t position) {
 }
 
 std::vector<std::string> required_literals(std::string_view expression) {
-  std::vector<std::string> longest(1);  // of each top-level alternative
-  std::string run;
-  const auto end_run = [&] {
-    if (run.size() > longest.back().size()) longest.back() = run;
-    run.clear();
+  using Literals = std::vector<std::string>;
+  const auto shortest = [](const Literals& texts) {
+    return texts.empty() ? 0 : std::ranges::min(texts, {}, &std::string::size).size();
   };
+  std::vector<Literals> best(1);  // of each top-level alternative
+  const auto consider = [&](Literals texts) {
+    if (shortest(texts) >= shortest(best.back())) best.back() = std::move(texts);
+  };
+  std::string run;
   for (std::size_t i = 0; i < expression.size(); ++i) {
     const char c = expression[i];
     const char next = i + 1 < expression.size() ? expression[i + 1] : '\0';
@@ -75,19 +78,27 @@ std::vector<std::string> required_literals(std::string_view expression) {
     } else if (std::strchr("\\.[()*+?{|^$", c) == nullptr) {
       run += c;
     } else {
-      // The character before a repeat may be absent, and repeats can be stacked, as in "a+?".
+      // What comes before a repeat may be absent, and repeats can be stacked, as in "a+?".
       if (std::strchr("*+?{", c) != nullptr && !run.empty()) run.pop_back();
-      end_run();
+      consider({std::exchange(run, {})});
       if (c == '\\') ++i;
       if (c == '[') i = bracket_end(expression, i);
-      if (c == '(') i = group_end(expression, i);
       if (c == '{') i = std::min(expression.find('}', i), expression.size());
-      if (c == '|') longest.emplace_back();
+      if (c == '|') best.emplace_back();
+      if (c == '(') {
+        const std::size_t open = std::exchange(i, group_end(expression, i));
+        const bool is_repeated = expression.find_first_of("*+?{", i + 1) == i + 1;
+        if (!is_repeated) consider(required_literals(expression.substr(open + 1, i - open - 1)));
+      }
     }
   }
-  end_run();
-  if (std::ranges::any_of(longest, &std::string::empty)) return {};
-  return longest;
+  consider({run});
+  Literals all;
+  for (const Literals& texts : best) {
+    if (shortest(texts) == 0) return {};
+    all.insert(all.end(), texts.begin(), texts.end());
+  }
+  return all;
 }
 
 Result<LinePattern> LinePattern::compile(std::string_view expression) {
