@@ -127,7 +127,7 @@ Ending find_ending(const Evidence& evidence, const Timeline& timeline) {
     return killed(evidence.superseded && lost_a_node ? Cause::node_failure : Cause::unknown, at);
   }
 
-  if (!ending.status) {
+  if (!ending.status || (listed == Cause::oom && timeline.ooms.empty() && ending.status != 0)) {
     ending.by = listed;
     return ending;
   }

@@ -40,7 +40,7 @@ class Judge {
     list_phases(verdict);
     verdict.phase = verdict.phases.back().name;
     if (has_ended()) find_cause(verdict);
-    if (has_ended() && !record_.has_end()) adopt_earlier_verdict(verdict);
+    if (ending_.by <= Cause::unknown && !record_.has_end()) adopt_earlier_verdict(verdict);
     if (evidence_.log.done) verdict.phase = teardown_phase;
     list_ooms(verdict);
     verdict.unplaced_kills = timeline_.unplaced_kills;
@@ -49,7 +49,7 @@ class Judge {
   }
 
  private:
-  bool has_ended() const { return ending_.by != Cause::running && ending_.by != Cause::pending; }
+  bool has_ended() const { return ending_.by < Cause::unknown || ending_.kill_began; }
   bool exits_with(int code) const { return ending_.by_itself() && shell_status(*ending_.status) == code; }
 
   // Finds the last signs of life before the cutoff.

@@ -181,6 +181,7 @@ TEST_CASE("preemption, requeueing and lost nodes") {
   }
   CHECK(ruling(Story().mark("train", 1).listed("NODE_FAIL", 300)) == "node-failure train node-failure");
   CHECK(ruling(Story().mark("train", 1).listed("RUNNING", 0)) == "running train running");
+  CHECK(ruling(Story().oom(1)) == "unknown work unknown");
   Story silent = Story().mark("train", 1);
   CHECK(ruling(silent) == "unknown train unknown");
   silent.extra.superseded = true;

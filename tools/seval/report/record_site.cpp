@@ -6,12 +6,28 @@
 
 namespace seval {
 
-std::string RecordSite::root(std::optional<Count> owner) const {
-  return record_root(record_dir, variable("HOME"), getuid() == 0 ? owner.value_or(0) : getuid());
+namespace {
+
+// A static program cannot use the system's user database itself.
+std::string home_of(Count uid) {
+  const Finished entry = run_program({.command = {"getent", "passwd", std::to_string(uid)}}).value_or({});
+  const auto fields = split(entry.output, ':');
+  return fields.size() == 7 ? std::string(fields[5]) : "";
 }
 
+}  // namespace
+
+std::string RecordSite::root() const { return record_root(record_dir, variable("HOME"), getuid()); }
+
 Result<std::string> RecordSite::root_with(std::string& wanted_cluster, Count job, std::optional<Count> owner) const {
-  const std::string path = root(owner);
+  const Count uid = getuid() == 0 ? owner.value_or(0) : getuid();
+  std::string path = record_root(record_dir, variable("HOME"), uid);
+  // The plugin writes to the account's home, and CI often points HOME elsewhere.
+  if (record_dir.empty() && (uid != getuid() || access(path.c_str(), F_OK) != 0)) {
+    const auto [home, is_new] = homes.try_emplace(uid);
+    if (is_new) home->second = home_of(uid);
+    if (!home->second.empty()) path = record_root("", home->second, uid);
+  }
   if (wanted_cluster.empty()) wanted_cluster = cluster;
   if (!wanted_cluster.empty()) return path;
   // Clusters may share a home folder.

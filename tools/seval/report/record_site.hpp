@@ -1,6 +1,7 @@
 // Where this host's Slurm keeps records.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -11,11 +12,12 @@ namespace seval {
 struct RecordSite {
   std::string record_dir{};  // the site's setting
   std::string cluster{};     // empty if slurm.conf was not found
+  mutable std::map<Count, std::string> homes{};
 
-  // The records of the user, or with `record_dir` those of another, whom only root can read.
-  std::string root(std::optional<Count> owner = {}) const;
+  // The user's own records.
+  std::string root() const;
 
-  // The root to look in for a job. Fills in `wanted_cluster` if it is empty.
+  // The root to look in for a job: the user's own, or for root its owner's. Fills in `wanted_cluster` if it is empty.
   Result<std::string> root_with(std::string& wanted_cluster, Count job, std::optional<Count> owner) const;
 };
 

@@ -1,5 +1,7 @@
 #include "seval/report/records.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -51,6 +53,8 @@ class PartReader {
 Status read_part(const std::string& path, Record& record, bool commands_only) {
   const auto file = open_file(path, O_RDONLY | O_NONBLOCK);
   if (!file) return file.error();
+  struct stat about {};
+  if (fstat(file->get(), &about) != 0 || !S_ISREG(about.st_mode)) return {};
   PartReader reader(record);
   if (!read_blocks(file->get(), [&](std::string_view block) { reader.read(block, commands_only); })) {
     return system_error("read", path);

@@ -104,7 +104,6 @@ std::string failure_of(std::string_view program, const Finished& finished) {
 struct Reply {
   std::string output{};
   std::string trouble{};
-  bool has_run = true;
 };
 
 Reply ask(const std::vector<std::string>& command, std::span<const JobSelector> selectors) {
@@ -119,7 +118,7 @@ Reply ask(const std::vector<std::string>& command, std::span<const JobSelector> 
                              join(std::span(ids).subspan(first, std::min(ids_per_call, ids.size() - first)), ","));
     if (!selectors[0].cluster.empty()) launch.command.push_back("--clusters=" + selectors[0].cluster);
     const auto finished = run_program(launch);
-    if (!finished) return {"", finished.error().message, !cannot_start(finished.error())};
+    if (!finished) return {"", finished.error().message};
     reply.output += finished->output;
     const std::string_view errors = trim(finished->errors);
     const bool has_none = errors.find("Invalid job id") != std::string_view::npos ||
@@ -145,7 +144,9 @@ void add_controller(SlurmAnswer& answer, std::span<const JobSelector> selectors)
                           selectors);
   add_queue(answer.jobs, reply.output);
   if (!reply.trouble.empty()) answer.troubles.push_back(reply.trouble);
-  answer.controller_is_down = reply.has_run && !reply.trouble.empty();
+  answer.controller_is_down = std::ranges::any_of(
+      std::array{"unable to contact", "timed out", "did not answer", "zero bytes", "connect", "standby", "temporarily"},
+      [trouble = lowercase(reply.trouble)](const char* sign) { return trouble.find(sign) != std::string::npos; });
 }
 
 std::vector<std::string> paths_in(std::string_view output, std::string_view errors) {

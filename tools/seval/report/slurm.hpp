@@ -39,7 +39,7 @@ using SlurmJobs = std::map<JobKey, SlurmJob>;
 struct SlurmAnswer {
   SlurmJobs jobs{};
   std::vector<std::string> troubles{};  // why a source that the site has did not answer
-  bool controller_is_down = false;
+  bool controller_is_down = false;      // and may come back
 };
 
 // All selectors name the same cluster.
