@@ -5,11 +5,11 @@ load helpers
 
 setup_file() {
   cluster_up nodes=2 cpus=12 slurm.conf:KillWait=20
-  local small=(--mem=48M) short=(--mem=48M --time=1)
-  submit overrun "${short[@]}" <<<"trap 'seval phase teardown; hog 60' TERM; echo training complete; sleep 600 & wait"
+  local small=(--mem=64M) short=(--mem=64M --time=1)
+  submit overrun "${short[@]}" <<<"trap 'seval phase teardown; hog 80' TERM; echo training complete; sleep 600 & wait"
   submit shutdown "${short[@]}" <<<'seval phase teardown; sleep 600'
-  submit hang "${short[@]}" <<<"srun --mem=16M bash -c 'hog 60; sleep 600'"
-  submit handled "${short[@]}" <<<'srun --mem=16M hog 60 || srun --mem=16M sleep 600'
+  submit hang "${short[@]}" <<<"srun --mem=32M bash -c 'hog 80; sleep 600'"
+  submit handled "${short[@]}" <<<'srun --mem=32M hog 80 || srun --mem=32M sleep 600'
   submit gpu_hang "${short[@]}" <<<"echo 'RuntimeError: CUDA error: out of memory'; sleep 600"
   submit warned "${short[@]}" --signal=B:USR2@20 <<<'sleep 600 & wait'
   submit step_limit "${small[@]}" --time=10 <<<'set -e; srun --time=1 sleep 600'
@@ -18,11 +18,11 @@ setup_file() {
   submit failed "${small[@]}" <<<'exit 3'
   submit killed "${small[@]}" <<<"bash -c 'kill -KILL \$\$'; exit \$?"
   submit gpu "${small[@]}" <<<"echo 'torch.OutOfMemoryError: CUDA out of memory.' >&2; exit 1"
-  submit batch_oom "${small[@]}" <<<'seval phase load; hog 60'
-  submit hidden "${small[@]}" <<<'hog 60 & wait; exit 0'
-  submit shm "${small[@]}" <<<'trap "rm /dev/shm/$$" EXIT; srun --mem=16M dd if=/dev/zero of=/dev/shm/$$ bs=1M count=30'
-  submit far "${small[@]}" -N2 <<<"srun --mem=16M bash -c '((SLURM_NODEID == 0)) || { seval phase remote; hog 60; }'"
-  submit array "${small[@]}" --array=0-2 <<<'case $SLURM_ARRAY_TASK_ID in 1) hog 60 ;; 2) exit 3 ;; esac'
+  submit batch_oom "${small[@]}" <<<'seval phase load; hog 80'
+  submit hidden "${small[@]}" <<<'hog 80 & wait; exit 0'
+  submit shm "${small[@]}" <<<'trap "rm /dev/shm/$$" EXIT; srun --mem=32M dd if=/dev/zero of=/dev/shm/$$ bs=1M count=45'
+  submit far "${small[@]}" -N2 <<<"srun --mem=32M bash -c '((SLURM_NODEID == 0)) || { seval phase remote; hog 80; }'"
+  submit array "${small[@]}" --array=0-2 <<<'case $SLURM_ARRAY_TASK_ID in 1) hog 80 ;; 2) exit 3 ;; esac'
   submit commands --eval-verify-mem-per-job=16M <<<'for size in 1 2 60; do seval exec --role verify -- hog $size; done; true'
   # A container with neither our tool nor the host's /run, and none of Slurm's variables.
   submit container "${small[@]}" --export=NONE <<'END'
@@ -57,16 +57,16 @@ has_comment() { [[ $(comment "$1") == "$2" ]]; }
 
 @test "the verdict ends the output and reaches sacct" {
   assert_equal "$(verdict batch_oom)" 'oom load oom'
-  assert_matches "$(grep '^seval:' batch_oom.out | tail -n1)" "oom in phase load: .*the job's limit of 48M"
+  assert_matches "$(grep '^seval:' batch_oom.out | tail -n1)" "oom in phase load: .*the job's limit of 64M"
   PATIENCE=60 wait_until has_comment batch_oom seval:oom:load
-  assert_contains "$(alice env HOME=/tmp seval why "$(job_id batch_oom)")" "the job's limit of 48M"
+  assert_contains "$(alice env HOME=/tmp seval why "$(job_id batch_oom)")" "the job's limit of 64M"
   assert_equal "$(AS=env why batch_oom .recorded)" true
   assert_equal "$(AS=bob why batch_oom '"\(.cause) \(.phase) \(.recorded)"')" 'oom load false'
 }
 
 @test "an OOM says whose limit it was, what filled it, and what to ask for" {
   assert_equal "$(verdict shm)" 'oom work failed'
-  assert_equal "$(why shm '"\(.ooms[0].scope) \(.ooms[0].filled_by) \(.advice[0].option)"')" 'step /dev/shm srun --mem=24M'
+  assert_equal "$(why shm '"\(.ooms[0].scope) \(.ooms[0].filled_by) \(.advice[0].option)"')" 'step /dev/shm srun --mem=48M'
 }
 
 @test "a mark and an OOM on the second node count" {
