@@ -54,9 +54,7 @@ add_library(seval_tool STATIC ${tool_sources})
 target_include_directories(seval_tool PUBLIC tools)
 target_include_directories(seval_tool SYSTEM PUBLIC ${YAML_CPP_INCLUDE_DIR})
 target_link_libraries(seval_tool PUBLIC seval_common CLI11::CLI11 nlohmann_json::nlohmann_json ${YAML_CPP_ARCHIVE})
-# recorder.cpp asks NSS, so it must not share an object file with code that the static tool links.
-set_source_files_properties(plugin/core/format.cpp plugin/node/recorder.cpp
-                            tools/seval/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(plugin/core/format.cpp tools/seval/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Static, so that it starts fast and runs in any container.
 add_executable(seval tools/seval/main.cpp)

@@ -1,6 +1,5 @@
 #include "node/recorder.hpp"
 
-#include <pwd.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,14 +15,6 @@ namespace {
 constexpr std::size_t longest_queue = mebibyte / 2;
 constexpr std::size_t most_kept_events = 256;
 constexpr std::chrono::milliseconds batching_time{200};
-
-std::string home_folder(const RecordPlace& place) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> buffer(16384);
-  getpwuid_r(place.user.uid, &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_dir : place.home;
-}
 
 // In a record_dir that only root can write to, users cannot make their own folders.
 void make_folder_for(const Identity& user, const std::string& record_dir, const std::string& root) {
@@ -140,7 +131,8 @@ void Recorder::write_queue() {
   std::unique_lock lock(mutex_);
   if (root_.empty()) {
     lock.unlock();
-    auto root = record_root(place_.record_dir, place_.record_dir.empty() ? home_folder(place_) : "", place_.user.uid);
+    const auto home = place_.record_dir.empty() ? place_.look_up_home(place_.user.uid) : std::nullopt;
+    auto root = record_root(place_.record_dir, home.value_or(place_.home), place_.user.uid);
     lock.lock();
     root_ = std::move(root);
   }

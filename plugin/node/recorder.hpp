@@ -16,6 +16,7 @@ struct RecordPlace {
   Identity user{};
   std::string record_dir{};  // the site's setting
   std::string home{};        // for a user whom this node's password file does not know
+  std::optional<std::string> (*look_up_home)(uid_t) = nullptr;  // may block; not called if there is a record_dir
 };
 
 // Its thread keeps it alive, so make it with std::make_shared.

@@ -1,5 +1,7 @@
 #include "spank/node_setup.hpp"
 
+#include <pwd.h>
+
 #include <cstdlib>
 #include <span>
 
@@ -21,6 +23,14 @@ Identity identity_of_user(spank_t spank) {
   int count = 0;
   if (spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count) != ESPANK_SUCCESS) count = 0;
   return {job_item<uid_t>(spank, S_JOB_UID), job_item<gid_t>(spank, S_JOB_GID), {groups, groups + count}};
+}
+
+std::optional<std::string> home_of_user(uid_t user) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> buffer(16384);
+  getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? std::optional<std::string>(found->pw_dir) : std::nullopt;
 }
 
 // The program alone: its arguments may hold secrets.
@@ -102,7 +112,7 @@ StepSetup describe_step(spank_t spank, const Settings& settings, const Admission
                         const std::optional<LimitNotice>& limit) {
   StepSetup setup{.begin = begin_event_of(spank, admission),
                   .plan = admission.plan,
-                  .records = {identity_of_user(spank), settings.record_dir, job_variable(spank, "HOME")},
+                  .records = {identity_of_user(spank), settings.record_dir, job_variable(spank, "HOME"), home_of_user},
                   .wrapped_as = limit ? limit->wrapped_as : "",
                   .takes_plain_marks = settings.udp_marks};
   const BeginEvent& begin = setup.begin;
