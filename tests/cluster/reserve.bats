@@ -48,8 +48,9 @@ EOF
 @test "each srun is one evaluator job of its role, and typed options win" {
   printf '%s\n' 'other: {jobs: x}' 'evaluator:' '  build_jobs: 2' '  build_cores_per_job: 2' '  memory_per_job: 100M' \
     '  build_memory_per_job: 150M' '  idle_timeout: 30' '  cpu_tag: x86' >roles.yaml
+  echo "$PATH" >roles.path
   submit roles --hold --export=NONE --eval-config=roles.yaml --eval-verify-mem-per-job=80M <<'EOF'
-export PATH=$PATH:/usr/local/bin
+PATH=$(<roles.path)
 echo "script: $(limit) $SEVAL_IDLE_TIMEOUT $SEVAL_CPU_TAG"
 srun /usr/local/bin/show shared &
 srun --eval-role=verify /usr/local/bin/show verify &

@@ -171,7 +171,8 @@ EOF
 
 @test "the plan holds for array tasks, after a requeue, and with any --export" {
   echo 'PATH=/usr/bin:/usr/local/bin' >variables
-  local step='/usr/bin/srun /usr/local/bin/show step' name
+  local step name
+  step="$(command -v srun) /usr/local/bin/show step"
   submit array --array=1-2 --eval-mem-per-job=100M <<<"$step"
   submit listed --export=HOME --eval-mem-per-job=100M <<<"$step"
   submit filed --export-file=variables --eval-mem-per-job=100M <<<"$step"
