@@ -134,8 +134,7 @@ Ending find_ending(const Evidence& evidence, const Timeline& timeline) {
   ending.by = cause_of_status(*ending.status);
   if (!saw_end && listed == Cause::failed && ending.by == Cause::completed) ending.by = Cause::failed;
   const bool slurm_is_silent = !answers.leader_saw_running && (listed == Cause::unknown || listed == Cause::running);
-  if (ending.by == Cause::signal && slurm_is_silent && ending.limit_due > 0 &&
-      ending.ended >= ending.limit_due * 1000) {
+  if (ending.by == Cause::signal && slurm_is_silent && ending.is_past_limit()) {
     return killed(Cause::timeout, ending.limit_due);
   }
   return ending;

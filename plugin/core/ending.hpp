@@ -15,6 +15,7 @@ struct Ending {
   Seconds time_limit = 0;
   Seconds limit_due = 0;
 
+  bool is_past_limit() const { return limit_due > 0 && ended >= limit_due * 1000; }
   bool by_itself() const { return by == Cause::completed || by == Cause::failed || by == Cause::signal; }
 };
 

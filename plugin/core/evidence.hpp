@@ -91,6 +91,7 @@ struct LogLine {
 };
 
 struct LogFindings {
+  bool srun_was_refused = false;     // because the job had ended or was out of time
   std::string last_line{};           // the plugin's, from its cause on: "oom in phase work: ..."
   std::optional<LogLine> gpu_oom{};  // one that the program did not get past
   std::optional<LogLine> done{};     // the line of --done-pattern, from before the kill

@@ -96,6 +96,10 @@ class Judge {
   std::optional<Overrun> find_overrun() const {
     if (record_.cut_short && *record_.deadline < cutoff_) return Overrun{TimeLimit::reserve, *record_.deadline};
     if (ending_.by == Cause::timeout) return Overrun{TimeLimit::job, cutoff_};
+    // Slurm starts no step once the limit is due, though it stops the job only at its next check.
+    if (ending_.by_itself() && ending_.is_past_limit() && evidence_.log.srun_was_refused) {
+      return Overrun{TimeLimit::job, ending_.limit_due * 1000};
+    }
     if (ending_.by != Cause::failed && ending_.by != Cause::signal) return std::nullopt;
     // The last step comes first, and the script itself last.
     for (std::size_t index = timeline_.steps.size(); index-- > 0;) {
@@ -183,7 +187,8 @@ class Judge {
 
   void find_cause(Verdict& verdict) const {
     const bool done = work_is_done(verdict);
-    const bool ends_well = ending_.by == Cause::completed && (!overrun_ || done);
+    const bool ends_well =
+        ending_.by == Cause::completed && (!overrun_ || (done && overrun_->limit == TimeLimit::reserve));
     if (overrun_ && !ends_well) verdict.cause = Cause::timeout;
     if (const auto& work = record_.last_failed_work;
         work && verdict.phase == teardown_phase && exits_with(shell_status(work->status))) {

@@ -9,7 +9,8 @@ setup_file() {
   submit overrun "${short[@]}" <<<"trap 'seval phase teardown; hog 80' TERM; echo training complete; sleep 600 & wait"
   submit shutdown "${short[@]}" <<<'seval phase teardown; sleep 600'
   submit hang "${short[@]}" <<<"srun --mem=32M bash -c 'hog 80; sleep 600'"
-  submit handled "${short[@]}" <<<'srun --mem=32M hog 80 || srun --mem=32M sleep 600'
+  submit handled "${small[@]}" <<<'srun --mem=32M hog 80 || srun --mem=32M true; exit 3'
+  submit loop "${short[@]}" <<<'while srun true; do sleep 5; done'
   submit gpu_hang "${short[@]}" <<<"echo 'RuntimeError: CUDA error: out of memory'; sleep 600"
   submit warned "${short[@]}" --signal=B:USR2@20 <<<'sleep 600 & wait'
   submit step_limit "${small[@]}" --time=10 <<<'set -e; srun --time=1 sleep 600'
@@ -111,7 +112,8 @@ has_comment() { [[ $(comment "$1") == "$2" ]]; }
 
 @test "a hang after an OOM kill is oom" { assert_equal "$(verdict hang)" 'oom work timeout'; }
 @test "a hang after a full GPU is gpu-oom" { assert_equal "$(verdict gpu_hang)" 'gpu-oom work timeout'; }
-@test "a handled OOM does not explain a timeout" { assert_equal "$(verdict handled)" 'timeout work timeout'; }
+@test "a handled OOM does not explain a later failure" { assert_equal "$(verdict handled)" 'failed work failed'; }
+@test "a loop that ends because srun is refused at the limit is a timeout" { assert_matches "$(verdict loop)" '^timeout work'; }
 @test "death by the warning signal is a timeout" { assert_equal "$(verdict warned)" 'timeout work signal'; }
 @test "a step's own time limit is a timeout" { assert_equal "$(verdict step_limit)" 'timeout work signal'; }
 

@@ -80,6 +80,17 @@ TEST_CASE("a job that ends by itself just past its limit has completed") {
   CHECK(ruling(Story().end(610, 0).listed("TIMEOUT", 610)) == "timeout work timeout");
 }
 
+TEST_CASE("a job whose srun was refused past its limit has timed out") {
+  const auto refused_at = [](double time, int code) {
+    Story story = Story().exit(time, code);
+    story.extra.log.srun_was_refused = true;
+    return ruling(story);
+  };
+  CHECK(refused_at(610, 1) == "timeout work failed");
+  CHECK(refused_at(610, 0) == "timeout work completed");
+  CHECK(refused_at(590, 1) == "failed work failed");
+}
+
 TEST_CASE("without the controller, the clock decides a timeout") {
   const auto ending_at = [](double time, int status) {
     return ruling(Story().add(EndEvent{.at = Story::at(time), .status = status, .limit_due = Story::start + 600}));

@@ -158,7 +158,7 @@ Result<Job> judge_job(const JobKey& key, const SlurmJob& slurm, std::vector<Atte
   }
 
   Attempt& last = job.attempts.back();
-  const bool reads_all = log_can_matter(last.verdict.cause) || search.done;
+  const bool reads_all = log_can_matter(last.verdict.cause) || last.verdict.ending.is_past_limit() || search.done;
   // If the record could not be written, the log's last line is all that shows a hidden OOM kill.
   const bool reads_end =
       last.verdict.cause == Cause::completed && !last.evidence.record.has_end() && !slurm.logs.empty();

@@ -116,6 +116,9 @@ void LogScanner::look_for_done(std::string_view text) {
 void LogScanner::scan_own_lines(std::string_view text) {
   constexpr int enough_progress = 3;
   look_for_done(text);
+  // The script has at most half a minute left after this message, so the end of the text is enough.
+  const std::string_view tail = text.substr(text.size() - std::min<std::size_t>(text.size(), 8192));
+  current_.srun_was_refused |= find_text(tail, "Job/step already completing or completed") != nowhere;
   if (const std::string_view line = last_gpu_error(text); !line.empty()) {
     current_.gpu_oom = {file_, std::string(trim(line))};
     progress_lines_ = 0;
@@ -135,6 +138,7 @@ void LogScanner::add_findings(LogFindings& findings) const {
   const LogFindings& found = own_ ? *own_ : current_;
   if (!findings.gpu_oom) findings.gpu_oom = found.gpu_oom;
   if (findings.last_line.empty()) findings.last_line = found.last_line;
+  findings.srun_was_refused |= found.srun_was_refused;
   if (!findings.done) findings.done = found.done;
 }
 

@@ -66,6 +66,10 @@ std::string ending_phrase(const Ending& ending) {
   }
 }
 
+bool overran_before_the_end(const Verdict& verdict) {
+  return verdict.overrun && (verdict.overrun->limit != TimeLimit::job || verdict.ending.by_itself());
+}
+
 std::string overrun_phrase(const Verdict& verdict) {
   const Overrun& overrun = *verdict.overrun;
   switch (overrun.limit) {
@@ -85,7 +89,7 @@ std::string overrun_phrase(const Verdict& verdict) {
     case TimeLimit::job:
       break;
   }
-  return "the job " + ending_phrase(verdict.ending);
+  return "srun was refused a step because the job was past " + job_limit_phrase(verdict.ending);
 }
 
 std::string oom_summary(const Verdict& verdict) {
@@ -175,7 +179,7 @@ std::string summary(const Attempt& attempt) {
       verdict.cause == Cause::timeout ||
       (verdict.cause == Cause::signal && signal_in(verdict.ending.status.value_or(0)) == SIGKILL);
   const std::string denial = looks_like_oom ? not_oom(attempt) : "";
-  if (verdict.overrun && verdict.overrun->limit != TimeLimit::job) {
+  if (overran_before_the_end(verdict)) {
     const bool is_all = verdict.overrun->step && verdict.steps[*verdict.overrun->step].leads;
     return overrun_phrase(verdict) + (is_all ? "" : ", and " + ending) + denial;
   }
@@ -196,7 +200,7 @@ std::vector<std::string> evidence_lines(const Attempt& attempt) {
   }
   if (evidence.log.gpu_oom) lines.push_back(log_phrase(*evidence.log.gpu_oom));
   if (evidence.log.done) lines.push_back(log_phrase(*evidence.log.done) + " (taken as the teardown mark)");
-  if (verdict.overrun && verdict.overrun->limit != TimeLimit::job) lines.push_back(overrun_phrase(verdict));
+  if (overran_before_the_end(verdict)) lines.push_back(overrun_phrase(verdict));
   if (ending.kill_began && ending.started > 0) {
     lines.push_back(format("at {}, the job {}", since_start(verdict, *ending.kill_began), ending_phrase(ending)));
   }
