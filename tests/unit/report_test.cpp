@@ -94,6 +94,15 @@ TEST_CASE("folders are grouped into the attempts of the last job with the id") {
   CHECK(attempts_in({first, {"900-0/0.n", step_file("0", 900, 901)}}) == "0@900:1");
 }
 
+TEST_CASE("an array's tasks are dropped once another job has had its id") {
+  const Folder folder({std::pair{"tasks/3.8", ""}});
+  folder.put("100-0/batch.n", step_file("batch", 100, 200));
+  CHECK(read_array_tasks(folder.path(), 7).size() == 1);
+  const Seconds later = std::time(nullptr) + 10;
+  folder.put(format("{}-0/batch.n", later), step_file("batch", later));
+  CHECK(read_array_tasks(folder.path(), 7).empty());
+}
+
 TEST_CASE("an ending step's own events stand in for its file, but for its commands") {
   const std::string events = step_file("batch", 100, 200, "mark at=150000 phase=a .\n");
   const Folder folder({{"100-0/batch.n", step_file("batch", 100, 0, "mark at=150000 phase=a .\ncommand at=1 .\n")}});

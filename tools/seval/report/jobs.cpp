@@ -49,9 +49,13 @@ class Finder {
     std::map<JobKey, Count> ids;
     const auto own_tasks = slurm_.jobs.lower_bound({selector.job, 0});
     if (listed.empty() || (own_tasks != slurm_.jobs.end() && own_tasks->first.job == selector.job)) {
-      // Tasks that ended earlier may be known from their records alone.
-      for (const ArrayTask& task : read_array_tasks(*root + "/" + job_folder(cluster, selector.job))) {
-        if (selector.has_task(task.index)) ids[{selector.job, task.index}] = task.job;
+      // Tasks that ended earlier may be known from their records alone. Those of an older array are not this one's.
+      constexpr Seconds file_server_skew = 60;
+      const bool is_first_attempt = !listed.empty() && own_tasks->second.restarts.value_or(0) == 0;
+      const Seconds submitted = is_first_attempt ? own_tasks->second.attempts[0].submitted : 0;
+      for (const ArrayTask& task : read_array_tasks(*root + "/" + job_folder(cluster, selector.job), selector.job)) {
+        if (selector.has_task(task.index) && task.written + file_server_skew >= submitted)
+          ids[{selector.job, task.index}] = task.job;
       }
     }
     for (const JobKey& key : listed) ids[key] = slurm_.jobs.at(key).id;

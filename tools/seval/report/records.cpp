@@ -137,10 +137,20 @@ Result<std::vector<RecordedAttempt>> read_job_folder(const std::string& path, st
   return attempts;
 }
 
-std::vector<ArrayTask> read_array_tasks(const std::string& path) {
+std::vector<ArrayTask> read_array_tasks(const std::string& path, Count array) {
   std::vector<ArrayTask> tasks;
   for (const std::string& name : list_folder(path + "/tasks").value_or({})) {
-    if (const auto numbers = two_numbers<Count, Count>(name, '.')) tasks.push_back({numbers->first, numbers->second});
+    const auto numbers = two_numbers<Count, Count>(name, '.');
+    struct stat about {};
+    if (numbers && lstat(format("{}/tasks/{}", path, name).c_str(), &about) == 0) {
+      tasks.push_back({numbers->first, numbers->second, about.st_mtime});
+    }
+  }
+  if (tasks.empty()) return tasks;
+  std::ranges::sort(tasks, {}, &ArrayTask::written);
+  for (const RecordedAttempt& own : read_job_folder(path).value_or({})) {
+    if (own.record.empty() || own.record.parts[0].begin.array_job == array) continue;
+    std::erase_if(tasks, [&](const ArrayTask& task) { return task.written <= own.started; });
   }
   return tasks;
 }

@@ -19,9 +19,10 @@ Result<std::vector<RecordedAttempt>> read_job_folder(const std::string& path, st
 struct ArrayTask {
   Count index = 0;
   Count job = 0;
+  Seconds written = 0;
 };
 
-// The recorded tasks of the array that has this folder.
-std::vector<ArrayTask> read_array_tasks(const std::string& path);
+// The recorded tasks, oldest first, of the array that has this id and folder; none if a later job has had the id.
+std::vector<ArrayTask> read_array_tasks(const std::string& path, Count array);
 
 }  // namespace seval
