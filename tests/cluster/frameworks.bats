@@ -2,7 +2,7 @@
 # Real, unpatched frameworks: each fails on stock Slurm, and works with the plugin.
 # bats file_tags=frameworks
 # guest: frameworks timeout=3000
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2317  # jobs expand the variables; stock_then_plugin calls the functions
 
 load helpers
 

@@ -84,10 +84,8 @@ END
 
 @test "the examples lint clean and run" {
   run -0 seval lint --strict --site /etc/slurm jobs suite
-  cd jobs
-  alice sbatch --parsable evaluator.sh >../evaluator.id
-  alice sbatch --parsable training.sh >../training.id
-  cd ..
+  alice env -C jobs sbatch --parsable evaluator.sh >evaluator.id
+  alice env -C jobs sbatch --parsable training.sh >training.id
   run -0 alice seval submit suite/suite.yaml --wait
   run -0 alice seval wait "$(job_id evaluator)" "$(job_id training)"
   assert_contains "$(cat sort_large-*.out)" '20000 sorted'
