@@ -21,6 +21,7 @@ struct TestEnvironment {
   template <class Function, class... Rest>
   TestEnvironment after(Function function, const Rest&... rest) const {
     std::vector<std::string> entries;
+    entries.reserve(values.size());
     for (const auto& [name, value] : values) entries.push_back(name + '=' + value);
     const auto base = c_strings(entries);
     auto next = *this;
