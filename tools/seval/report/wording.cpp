@@ -97,7 +97,7 @@ std::string oom_summary(const Verdict& verdict) {
   if (!verdict.fatal_oom) {
     return verdict.ending.by == Cause::oom ? "the job " + ending : "a process was OOM-killed, and the job " + ending;
   }
-  const std::string oom = oom_phrase(*verdict.fatal_oom, verdict);
+  std::string oom = oom_phrase(*verdict.fatal_oom, verdict);
   if (verdict.ending.by == Cause::oom) return oom;
   if (verdict.ending.by == Cause::completed) return oom + ", and the job hid that by exiting 0";
   return format("{}, and the job then {}", oom, ending);
