@@ -1,19 +1,18 @@
 # shellcheck shell=bash
-# guest: cpus=2
 # Short commands, two at a time: bare, through `seval exec`, and through srun. The rounds alternate the three.
 set -euo pipefail
 # shellcheck source=tests/bench/figures.bash
 . /repo/tests/bench/figures.bash
 
 cluster_up nodbd
-run_job rounds --eval-mem-per-job=64M --eval-jobs=2 <<'EOF'
+PATIENCE=1000 run_job rounds --eval-mem-per-job=64M --eval-jobs=2 <<'EOF'
 set -e
 . /repo/tests/bench/figures.bash
 each() { seq "$1" | xargs -P2 -n1 "${@:2}" /bin/true; }
 per_command() { time=$(microseconds each "$@") && echo $((time / $1)); }
 each 10 seval exec --
 for round in 1 2 3 4 5 6 7; do
-  bare=$(per_command 200) ours=$(per_command 200 seval exec --) srun=$(per_command 10 srun -Q)
+  bare=$(per_command 100) ours=$(per_command 100 seval exec --) srun=$(per_command 6 srun -Q)
   echo "round $bare $ours $srun"
 done
 EOF
