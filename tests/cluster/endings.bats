@@ -61,7 +61,7 @@ has_comment() { [[ $(comment "$1") == "$2" ]]; }
   assert_matches "$(grep '^seval:' batch_oom.out | tail -n1)" "oom in phase load: .*the job's limit of 64M"
   PATIENCE=60 wait_until has_comment batch_oom seval:oom:load
   assert_contains "$(alice env HOME=/tmp seval why "$(job_id batch_oom)")" "the job's limit of 64M"
-  assert_equal "$(AS=env why batch_oom .recorded)" true
+  assert_equal "$(AS='env' why batch_oom .recorded)" true
   assert_equal "$(AS=bob why batch_oom '"\(.cause) \(.phase) \(.recorded)"')" 'oom load false'
 }
 

@@ -166,7 +166,7 @@ std::string jobs_table(std::span<const Job> jobs, bool colour) {
     text += join(row, "  ") + "\n";
   }
   std::vector<std::string> counts;
-    causes.reserve(tally.causes.size());
+  counts.reserve(totals.size());
   for (const auto& [cause, count] : totals) counts.push_back(format("{} {}", count, name_of(cause)));
   return text + format("\n{} jobs: {}\n", jobs.size(), join(counts, ", "));
 }
