@@ -17,7 +17,10 @@ spec_value() {
 
 # with_image FUNCTION SLURM SPEC
 with_image() {
-  if spec_has "$3" docker; then "$1" "$(suite_of "$2")" docker.io; else "$1" "$(suite_of "$2")"; fi
+  local suite docker=(docker.io)
+  suite=$(suite_of "$2")
+  [[ $suite == bookworm ]] || docker+=(docker-cli)
+  if spec_has "$3" docker; then "$1" "$suite" "${docker[@]}"; else "$1" "$suite"; fi
 }
 
 # need_machine SLURM SPEC makes everything that such a guest boots from.
