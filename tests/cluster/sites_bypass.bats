@@ -32,11 +32,11 @@ submit_by_rest() {
   output=$(job_output "$1")
 }
 
-# submit_by_cron NAME MIB
+# submit_by_cron NAME MIB: #SCRON lines take no plugin options, so the srun has them.
 submit_by_cron() {
   alice scrontab - <<EOF
 #SCRON -J $1 -o /work/$1.out --open-mode=append --mem=$2
-* * * * * SLURM_SPANK__SLURM_SPANK_OPTION_eval_eval_mem_per_job=100M srun bash -c 'echo limit \$($(command -v limit))'; echo ended
+* * * * * srun --eval-mem-per-job=100M bash -c 'echo limit \$($(command -v limit))'; echo ended
 EOF
   wait_output "$1" ended
   alice scrontab -r
@@ -66,6 +66,6 @@ assert_refused() {
 }
 
 @test "scrontab with too little memory is refused with advice" {
-  submit_by_cron cron-short 200
+  submit_by_cron cron-short 80
   assert_refused
 }
