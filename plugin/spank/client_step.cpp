@@ -61,6 +61,15 @@ bool file_or_list_places_tasks() {
          slurm_option("distribution").value_or("").starts_with("arbitrary");
 }
 
+// Slurm's own refusal would not say what to do. The variable is only a hint: in a step it is the step's.
+void refuse_if_larger_than_job(Bytes memory, Count job_id) {
+  if (memory <= parse_size(variable("SLURM_MEM_PER_NODE")).value_or(largest_size)) return;
+  if (const Bytes of_job = memory_of_job(job_id).value_or(largest_size); memory > of_job) {
+    refuse_request(fail("this step needs {}, but its job has only {}; submit the job with a larger --mem",
+                        format_size(memory), format_size(of_job)));
+  }
+}
+
 void shape_evaluator_job(Plan& plan, Count job_id, Count job_nodes, StepTicket& ticket) {
   if (lacks_memory(plan)) or_refuse(share_out_memory(plan, or_refuse(memory_of_job(job_id)), "the job"));
   Request typed = read_request(Source::command_line);
@@ -72,7 +81,9 @@ void shape_evaluator_job(Plan& plan, Count job_id, Count job_nodes, StepTicket& 
   if (file_or_list_places_tasks()) plan.has_layout = true;
   if (!typed.nodes && !typed.tasks && !typed.tasks_per_node)
     typed.nodes = count_hosts(slurm_option("nodelist").value_or(""));
-  apply_shape(or_refuse(shape_step(plan, ticket.role.value_or(Role::shared), typed, job_nodes)));
+  const StepShape shape = or_refuse(shape_step(plan, ticket.role.value_or(Role::shared), typed, job_nodes));
+  refuse_if_larger_than_job(shape.memory.value_or(0), job_id);
+  apply_shape(shape);
   ticket.own_memory = typed.names_memory();
   ticket.memory = typed.memory.value_or(0);
   ticket.cores = typed.cpus_per_task.value_or(0);

@@ -113,7 +113,10 @@ void store_in_sacct(const Settings& settings, Count job, const std::string& text
   // A short job can end before its row has reached the database.
   for (; steady_clock() < until; sleep(1)) {
     const auto rows = run("sacct", {"-nPX", format("--jobs={}", job), format("--format=JobIDRaw,{}", field)});
-    if (!rows || rows->status != 0) return;
+    if (!rows || rows->status != 0) {
+      const std::string reason = rows ? printable(trim(rows->errors)) : rows.error().message;
+      return slurm_info("seval: the verdict was not stored, as sacct failed: %s", reason.c_str());
+    }
     for (auto row : split(rows->output, '\n')) {
       if (take_until(row, '|') != std::to_string(job)) continue;
       if (!row.empty() && !row.starts_with("seval:")) return;

@@ -66,9 +66,9 @@ END
   assert_matches "$output" '^sbatch .*--job-name=good .*--time=2 -p short'
   refute_contains "$output" long
 
-  echo '- {name: boxed, run: {script: x}, slurm: {container-image: debian}}' >boxed.yaml
+  echo '- {name: boxed, run: {script: x}, slurm: {site-sandbox: debian}}' >boxed.yaml
   run -1 alice seval submit boxed.yaml --dry-run
-  echo 'optional spank_pyxis.so' >>/etc/slurm/plugstack.conf
+  echo 'optional spank_site.so' >>/etc/slurm/plugstack.conf
   run -0 alice seval submit boxed.yaml --dry-run
   assert_equal "$(squeue -h -t all -n good)" ''
 }
