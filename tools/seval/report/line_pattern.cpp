@@ -120,9 +120,10 @@ Result<LinePattern> LinePattern::compile(std::string_view expression) {
 }
 
 std::size_t LinePattern::search(std::string_view text) const {
+  const std::string line(text);  // glibc needs no terminator here, but AddressSanitizer looks for one
   regmatch_t range{0, static_cast<regoff_t>(text.size())};
-  return regexec(regex_.get(), text.data(), 1, &range, REG_STARTEND) == 0 ? static_cast<std::size_t>(range.rm_so)
-                                                                          : std::string_view::npos;
+  return regexec(regex_.get(), line.c_str(), 1, &range, REG_STARTEND) == 0 ? static_cast<std::size_t>(range.rm_so)
+                                                                           : std::string_view::npos;
 }
 
 std::size_t LinePattern::find(std::string_view text) const {
