@@ -7,8 +7,8 @@
 // (srun --jobid) uses its own start, so one attempt may have several folders.
 //
 // A step writes its file if the job has --eval-* options, if something happens in it (a mark, a command, an OOM
-// kill, a signal, the time limit), or if the attempt's folder exists when it starts (for the leading step, ends). Of the nodes of
-// a step in which nothing happens, only the first writes.
+// kill, a signal, the time limit), or if the attempt's folder exists when it starts (for the leading step, ends). Of
+// the nodes of a step in which nothing happens, only the first writes.
 //
 // When the job's leading step (batch, interactive or a lone srun) ends and there is a record, the plugin runs
 // `seval conclude FOLDER` as the user, with that step's events (but not its commands) on standard input, in case its
