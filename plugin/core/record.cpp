@@ -33,9 +33,9 @@ std::string attempt_folder(const BeginEvent& begin) {
 std::string step_file_name(const BeginEvent& begin) { return path_component(begin.step + "." + begin.node); }
 
 std::string describe_oom(const OomEvent& oom) {
-  const std::string whose = oom.scope == OomScope::node || oom.limit == 0
-                                ? format("the {}'s memory", name_of(oom.scope))
-                                : format("the {}'s limit of {}", name_of(oom.scope), format_size(oom.limit));
+  std::string whose = oom.scope == OomScope::node || oom.limit == 0
+                          ? format("the {}'s memory", name_of(oom.scope))
+                          : format("the {}'s limit of {}", name_of(oom.scope), format_size(oom.limit));
   if (oom.scope == OomScope::node) return whose;
   return format("{}, filled by {}", whose, oom.filled_by_shared_memory() ? "/dev/shm" : "processes");
 }

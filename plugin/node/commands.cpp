@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace seval {
 namespace {
@@ -60,8 +61,7 @@ Result<ClientId> Commands::enclosing_command(pid_t pid) const {
   const std::string name = cgroup ? cgroup->name() + "/" : "";
   if (name.starts_with(cgroups_.tasks.name() + "/")) return ClientId{0};
   // Nested commands have higher numbers, so the first match is the innermost.
-  for (auto entry = commands_.rbegin(); entry != commands_.rend(); ++entry) {
-    const auto& [client, command] = *entry;
+  for (const auto& [client, command] : std::views::reverse(commands_)) {
     if (command.cgroup && !command.has_ended && name.starts_with(command.cgroup->name() + "/")) return client;
   }
   return fail("this process does not belong to the step");
@@ -235,17 +235,17 @@ bool Commands::stop_for_deadline(Milliseconds grace) {
     stopped.push_back(client);
   }
   // The waiters leave from the back, or each one's leaving could start the next.
-  for (auto client = stopped.rbegin(); client != stopped.rend(); ++client) {
-    Command& command = commands_.at(*client);
+  for (const ClientId client : std::views::reverse(stopped)) {
+    Command& command = commands_.at(client);
     if (command.cgroup) {
-      if (command.parent == 0) service_.reply(*client, StopOrder{grace});
+      if (command.parent == 0) service_.reply(client, StopOrder{grace});
       continue;
     }
     command.event.at = wall_clock();
     command.event.waited = steady_clock() - command.since;
     on_end_(command.event);
-    refuse(*client, {"the teardown deadline came while the command waited", true});
-    end(*client, std::nullopt);
+    refuse(client, {"the teardown deadline came while the command waited", true});
+    end(client, std::nullopt);
   }
   // In case a seval is in no state to obey.
   loop_.after(this, grace + 1000, [this, stopped] {
@@ -257,9 +257,9 @@ bool Commands::stop_for_deadline(Milliseconds grace) {
 }
 
 void Commands::end_all() {
-  std::vector<ClientId> clients;
-  for (const auto& entry : commands_) clients.push_back(entry.first);
-  for (auto client = clients.rbegin(); client != clients.rend(); ++client) end(*client, std::nullopt);
+  const auto keys = std::views::keys(commands_);
+  const std::vector<ClientId> clients(keys.begin(), keys.end());
+  for (const ClientId client : std::views::reverse(clients)) end(client, std::nullopt);
 }
 
 bool Commands::remove_cgroups() {

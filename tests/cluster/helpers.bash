@@ -33,7 +33,9 @@ submit() {
 }
 
 job_id() { echo "$(<"$1.id")"; }
-job_output() { cat "$1.out"; }
+
+# Slurm 22.05 can miss the exit of its own message thread, and then says so in the output of any job.
+job_output() { sed '/error: Timeout waiting for .*cgroup.events to become empty/d' "$1.out"; }
 
 # job_field NAME KEY prints a value of `scontrol show job`.
 job_field() { scontrol -o show job "$(<"$1.id")" | grep -oP "(^| )$2=\K\S*"; }

@@ -117,7 +117,7 @@ assert_stopped_at() {
   scontrol update job "$(job_id clock)" TimeLimit=30
   touch clock.go
   wait_job clock
-  mapfile -t left <clock.out
+  mapfile -t left < <(job_output clock)
   ((left[0] > 540 && left[0] <= 600 && left[1] > 1700 && left[1] <= 1800))
 }
 

@@ -32,6 +32,11 @@ run_bats_file() {
   in_guest "$1" "$(spec_of "$2")" "$3 /repo/tests/cluster/$name.bats" | tee "$log" |
     while IFS= read -r line; do printf '%s %s\n' "$label" "$line"; done || status=$?
   failed=$(grep -c '^not ok ' "$log") || true
+  if ((status && !failed && $# == 3)) && grep -q 'Kernel panic' "$log"; then
+    say "$label The emulated kernel crashed; booting once more"
+    run_bats_file "$@" again
+    return
+  fi
   skipped=$(grep -c '^ok .* # skip' "$log") || true
   count passed $(($(grep -c '^ok ' "$log") - skipped))
   count skipped "$skipped"

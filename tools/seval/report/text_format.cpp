@@ -115,6 +115,7 @@ std::vector<std::string> command_lines(const Record& record) {
     const CommandTally& tally = record.commands[role];
     if (tally.count == 0) continue;
     std::vector<std::string> causes;
+    causes.reserve(tally.causes.size());
     for (const auto& [cause, count] : tally.causes) causes.push_back(format("{} {}", count, name_of(cause)));
     const auto size = [](Bytes bytes) { return bytes > 0 ? approximate_size(bytes) : "-"; };
     rows.push_back({std::string(name_of(role)), std::to_string(tally.count), size(tally.median_peak()),
