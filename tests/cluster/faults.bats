@@ -158,6 +158,7 @@ EOF
   wait_job private
   assert_equal "$(why private .phase)" alices-phase
   chmod 755 /home/alice /home/alice/.local{,/state}
+  chmod 600 private.out # its last line names the phase to whoever may read it
   run bob env HOME=/home/alice seval why --json "$(job_id private)"
   refute_contains "$output" alices-phase
   run bob grep -rs alices-phase $RECORDS
