@@ -96,7 +96,7 @@ END
 }
 
 @test "single: the batch step is one process with every GPU, and srun starts the tasks that it would have" {
-  submit unsized -N1 --exclusive --mem=500 --export=NONE --eval-env=single <<'END'
+  submit unsized -N1 --exclusive --mem=500 --export="PATH=$PATH" --eval-env=single <<'END'
 ./show SLURM_NTASKS
 srun --ntasks-per-node=2 ./show SLURM_NTASKS
 END
