@@ -64,11 +64,7 @@ void restore_parent_values() {
 bool runs_mpi_launcher(spank_t spank) {
   constexpr auto launchers =
       std::to_array<std::string_view>({"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"});
-  int count = 0;
-  char** words = nullptr;
-  if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 1) return false;
-  const std::string_view path = words[0];
-  return std::find(launchers.begin(), launchers.end(), path.substr(path.rfind('/') + 1)) != launchers.end();
+  return std::find(launchers.begin(), launchers.end(), program_of_step(spank)) != launchers.end();
 }
 
 Context context_of_step(spank_t spank) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cause.hpp"
 #include "core/timeline.hpp"
 #include "spank/slurm.hpp"
 
@@ -57,7 +58,7 @@ std::string report_ending(const StepSetup& setup, const Settings& settings, Watc
   const bool is_first_node = begin.node_index == 0;
   const bool concludes = begin.leads && is_first_node;
   const bool is_past_limit = end.limit_due > 0 && end.at >= end.limit_due * 1000;
-  const bool was_struck = (shell_status(end.status) > 128 && shell_status(end.status) <= 192) || summary.first_oom;
+  const bool was_struck = signal_in(end.status) != 0 || summary.first_oom;
   bool is_eventful = was_struck || end.refused || outran_own_limit(begin, end) || (concludes && end.job_kills > 0) ||
                      recorder.state().is_open;
   if (!is_eventful && is_first_node) {

@@ -33,15 +33,6 @@ std::optional<std::string> home_of_user(uid_t user) {
   return found != nullptr ? std::optional<std::string>(found->pw_dir) : std::nullopt;
 }
 
-// The program alone: its arguments may hold secrets.
-std::string program_of_step(spank_t spank) {
-  int count = 0;
-  char** words = nullptr;
-  if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 1) return "";
-  const std::string_view path = words[0];
-  return std::string(path.substr(path.rfind('/') + 1, longest_description));
-}
-
 BeginEvent begin_event_of(spank_t spank, const Admission& admission) {
   const Plan& plan = admission.plan;
   const auto array_task = to_integer<Count>(job_variable(spank, "SLURM_ARRAY_TASK_ID"));
@@ -59,7 +50,7 @@ BeginEvent begin_event_of(spank_t spank, const Admission& admission) {
           .node = std::string(variable("SLURMD_NODENAME")),  // slurmstepd's own, not the job's
           .node_index = job_item<Count>(spank, S_JOB_NODEID),
           .leads = admission.leads,
-          .command = program_of_step(spank),
+          .command = program_of_step(spank).substr(0, longest_description),  // its arguments may hold secrets
           .has_options = admission.has_options,
           .limited = admission.limited,
           .role = admission.role.value_or(Role::shared),

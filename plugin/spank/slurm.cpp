@@ -117,6 +117,14 @@ std::string step_name(spank_t spank) {
   }
 }
 
+std::string program_of_step(spank_t spank) {
+  int count = 0;
+  char** words = nullptr;
+  if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 1) return "";
+  const std::string_view path = words[0];
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
 Result<ControllerEvent> ask_controller(Count job) {
   auto answer = wait_at_most(controller_patience, start_thread([job] { return read_job(job, describe_job); }));
   return answer ? std::move(*answer) : fail("the controller did not answer in time");

@@ -28,6 +28,9 @@ T job_item(spank_t spank, spank_item_t item) {
 // "batch", "interactive", "extern" or the step's number.
 std::string step_name(spank_t spank);
 
+// On the node: the name of the step's program, without its folder.
+std::string program_of_step(spank_t spank);
+
 // One controller call, given up after a few seconds. Not for user_init or the task's own hooks.
 Result<ControllerEvent> ask_controller(Count job);
 
