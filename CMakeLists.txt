@@ -40,8 +40,18 @@ find_package(nlohmann_json REQUIRED)
 find_library(YAML_CPP_ARCHIVE libyaml-cpp.a REQUIRED)
 find_path(YAML_CPP_INCLUDE_DIR yaml-cpp/yaml.h REQUIRED)
 
+# Much of what `seval exec` costs is the pages of the program that it touches, so its files are linked side by side.
+macro(link_first sources)
+  foreach(name ${ARGN})
+    list(PREPEND ${sources} ${PROJECT_SOURCE_DIR}/${name}.cpp)
+  endforeach()
+  list(REMOVE_DUPLICATES ${sources})
+endmacro()
+
 # Under both the plugin and the tool.
 file(GLOB common_sources CONFIGURE_DEPENDS plugin/core/*.cpp plugin/node/*.cpp)
+link_first(common_sources plugin/core/text plugin/core/fields plugin/core/variables plugin/core/environment
+           plugin/core/environment_rules plugin/node/environment plugin/node/sockets plugin/node/system)
 add_library(seval_common STATIC ${common_sources})
 target_include_directories(seval_common PUBLIC plugin)
 target_include_directories(seval_common SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -50,6 +60,7 @@ target_link_libraries(seval_common PUBLIC Threads::Threads)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/seval/*.cpp)
 list(FILTER tool_sources EXCLUDE REGEX "/main\\.cpp$")
+link_first(tool_sources tools/seval/step_client tools/seval/supervisor tools/seval/exec)
 add_library(seval_tool STATIC ${tool_sources})
 target_include_directories(seval_tool PUBLIC tools)
 target_include_directories(seval_tool SYSTEM PUBLIC ${YAML_CPP_INCLUDE_DIR})

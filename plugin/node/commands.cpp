@@ -6,6 +6,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "node/devices.hpp"
+
 namespace seval {
 namespace {
 
@@ -41,6 +43,7 @@ Commands::Commands(Loop& loop, Service& service, Mounts mounts, StepCgroups cgro
       cgroups_(std::move(cgroups)),
       base_(cgroups_.step.child("seval")),
       roles_(setup.roles),
+      has_all_devices_(setup.has_all_devices),
       own_cpus_(find_own_cpus(cgroups_.tasks, tasks, setup.cpus)),
       pool_(setup.memory, places(setup.cpus), {roles_.shared.jobs, roles_.build.jobs, roles_.verify.jobs}),
       on_end_(std::move(on_end)),
@@ -128,6 +131,12 @@ void Commands::start_those_due(ClientId parent, ClientId just_checked) {
   }
 }
 
+Status Commands::keep_to_own_devices(const Command& command) const {
+  if (has_all_devices_ || command.parent != 0) return {};
+  const auto origin = cgroup_of_process(mounts_, command.pid);
+  return origin ? copy_device_filters(*origin, *command.cgroup) : origin.error();
+}
+
 Status Commands::start(ClientId client, Command& command) {
   const Cgroup& above = command.parent == 0 ? base_ : *commands_.at(command.parent).cgroup;
   const Cgroup& cgroup = command.cgroup.emplace(above.child(std::to_string(client)));
@@ -142,6 +151,7 @@ Status Commands::start(ClientId client, Command& command) {
   if (done) done = cgroup.limit_memory(grant.memory);
   if (done) done = cgroup.write("memory.oom.group", "1");
   if (done && has_cpuset_) done = cgroup.write("cpuset.cpus", grant.cpus);
+  if (done) done = keep_to_own_devices(command);
   if (done) done = leaf.create();
   if (done) done = leaf.write("cgroup.procs", std::to_string(command.pid));
   if (!done) return done;

@@ -16,7 +16,8 @@ namespace seval {
 struct PoolSetup {
   Bytes memory = 0;
   Count cpus = 0;
-  PerRole<Share> roles{};  // zero for a job with no resource options
+  PerRole<Share> roles{};       // zero for a job with no resource options
+  bool has_all_devices = true;  // Slurm gives a script all of the job's GPUs, but a step or a task perhaps only some
 };
 
 class Commands {
@@ -57,6 +58,7 @@ class Commands {
   Pool& pool_of(const Command& command);
   Status enqueue(ClientId client, pid_t sender, const ExecRequest& request);
   void start_those_due(ClientId parent, ClientId just_checked = 0);
+  Status keep_to_own_devices(const Command& command) const;
   Status start(ClientId client, Command& command);
   void measure(Command& command);
   void release(ClientId client, Milliseconds pause);
@@ -68,6 +70,7 @@ class Commands {
   StepCgroups cgroups_;
   Cgroup base_;
   PerRole<Share> roles_;
+  bool has_all_devices_;
   std::vector<Count> own_cpus_;  // empty if the job shares its CPUs with other jobs
   Pool pool_;
   std::function<void(const CommandEvent&)> on_end_;

@@ -118,7 +118,6 @@ StepSummary Watcher::finish() {
   if (commands_) commands_->end_all();
   if (cgroups_) {
     oom_watch_->check();
-    summary_.end.memory = cgroups_->tasks.memory_use();
     summary_.end.job_kills = cgroups_->job.oom_kills();
   }
   summary_.end.at = wall_clock();

@@ -29,3 +29,7 @@ target_link_libraries(spank_eval PRIVATE seval_common ${CMAKE_DL_LIBS})
 target_link_options(spank_eval PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 install(TARGETS spank_eval LIBRARY DESTINATION ${Slurm_PLUGIN_DIR})
+
+add_library(floor_plugin MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/bench/floor_plugin.cpp)
+target_include_directories(floor_plugin SYSTEM PRIVATE ${Slurm_INCLUDE_DIR})
+target_link_options(floor_plugin PRIVATE LINKER:--as-needed)

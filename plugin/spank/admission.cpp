@@ -10,9 +10,9 @@
 namespace seval {
 namespace {
 
-// Values of Slurm's own option variables, by their place in option_table().
+// Values of Slurm's own option variables, by their place in option_table(). Empty for an ordinary job.
 std::vector<std::optional<std::string>>& raw_options() {
-  static std::vector<std::optional<std::string>> values(option_table().size());
+  static std::vector<std::optional<std::string>> values;
   return values;
 }
 
@@ -118,12 +118,17 @@ void tell_tasks(spank_t spank, const Admission& admission) {
 
 }  // namespace
 
-void register_node_options(spank_t spank) { register_options(spank, take_raw_option); }
+// Slurm searches the job's variables once for each option that is registered, which an ordinary job is spared.
+void register_node_options(spank_t spank) {
+  const Variables variables = job_variables(spank);
+  if (!variables.find(plan_variable) && option_variables(variables).empty()) return;
+  raw_options().resize(option_table().size());
+  register_options(spank, take_raw_option);
+}
 
 Admission admit(spank_t spank, const Result<Settings>& settings) {
   Admission admission;
   const std::string step = step_name(spank);
-  if (step == "extern") return admission;
   const bool is_batch = step == "batch";
   const auto ticket = is_batch ? StepTicket{} : decode<StepTicket>(job_variable(spank, step_variable)).value_or({});
   spank_unsetenv(spank, step_variable);

@@ -12,9 +12,18 @@ inline constexpr std::string_view travelling_prefix = "SLURM_SPANK_";
 inline constexpr const char* plan_variable = "SLURM_SPANK_SEVAL_PLAN";  // not set for an ordinary job
 inline constexpr const char* stamp_variable = "SLURM_SPANK_SEVAL_JOB";
 inline constexpr const char* step_variable = "SLURM_SPANK_SEVAL_STEP";
+inline constexpr const char* limit_variable = "SLURM_SPANK_SEVAL_LIMIT";  // from an srun in a job with a reserve
 
 // Slurm's own variable for an option is this and the option's name; sbatch and salloc add a copy that travels.
 inline constexpr std::string_view option_prefix = "_SLURM_SPANK_OPTION_eval_";
+
+inline std::vector<std::string> option_variables(const Variables& variables) {
+  auto found = variables.names_starting(option_prefix);
+  for (auto& copy : variables.names_starting(std::string(travelling_prefix).append(option_prefix))) {
+    found.push_back(std::move(copy));
+  }
+  return found;
+}
 
 // What tasks are told about their step.
 inline constexpr std::array task_variables{"SEVAL_ROLE", "SEVAL_MEM_BYTES", "SEVAL_CORES", "SEVAL_IDLE_TIMEOUT",

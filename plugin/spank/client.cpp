@@ -3,11 +3,13 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "core/messages.hpp"
+#include "node/environment.hpp"
 #include "node/process.hpp"
 #include "node/system.hpp"
+#include "spank/client_environment.hpp"
 #include "spank/client_options.hpp"
 #include "spank/client_request.hpp"
-#include "spank/environment.hpp"
 
 namespace seval {
 namespace {
@@ -41,20 +43,12 @@ int take_typed_option(int index, const char* value, int /*remote*/) {
 
 // Slurm would replay the job's options into this command as if they were typed. The plan already holds them.
 void forget_inherited_options() {
-  std::vector<std::string> inherited;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view setting = *entry;
-    if (setting.substr(setting.starts_with(travelling_prefix) ? travelling_prefix.size() : 0)
-            .starts_with(option_prefix)) {
-      inherited.emplace_back(setting.substr(0, setting.find('=')));
-    }
-  }
-  for (const auto& name : inherited) unsetenv(name.c_str());
+  for (const auto& name : option_variables(own_variables())) unsetenv(name.c_str());
 }
 
 Result<Config> load_config(const Options& options, const Settings& settings) {
   if (!options.config) return Config{};
-  const std::string tool = settings.seval.empty() ? SEVAL_TOOL : settings.seval;
+  const std::string tool = tool_path(settings);
   const auto run = run_program({.command = {tool, "plan", "--emit-config", "--", *options.config}});
   if (!run) return fail("--eval-config: {}", run.error().message);
   if (run->status == 0) return decode<Config>(run->output);
@@ -80,8 +74,8 @@ void refuse_heterogeneous(const Options& options, bool is_step) {
 
 }  // namespace
 
-void client_init(spank_t spank, const Result<Settings>& settings) {
-  prepare_client_environment(this_client(), settings.value_or({}));
+void client_init(spank_t spank) {
+  prepare_client_environment(this_client());
   forget_inherited_options();
   register_options(spank, take_typed_option);
 }
@@ -95,6 +89,21 @@ void client_options_read(spank_t spank, const Result<Settings>& settings) {
   const Config config = or_refuse(load_config(options, settings.value_or({})));
   const Plan plan = is_step ? launch_step(spank, options, config, job_id) : submit_job(spank, options, config);
   finish_client_environment(this_client(), settings.value_or({}), plan);
+}
+
+// One controller call here spares each node its own.
+void client_step_created(spank_t spank) {
+  unsetenv(limit_variable);
+  const auto job = job_item<Count>(spank, S_JOB_ID);
+  const bool wants_end_time = client_lacks_end_time(job);
+  const bool has_reserve = read_plan(variable(plan_variable)).value_or({}).teardown > 0;
+  if (!wants_end_time && !has_reserve) return;
+  const auto answer = ask_controller(job);
+  if (wants_end_time) share_end_time(job, answer);
+  if (!has_reserve || !answer) return;
+  LimitNotice notice = LimitNotice::of(*answer);
+  notice.wrapped_as = variable(wrapped_variable);
+  setenv(limit_variable, encode(notice).c_str(), 1);
 }
 
 }  // namespace seval

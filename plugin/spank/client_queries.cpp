@@ -4,7 +4,6 @@
 #include <slurm/slurm_errno.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <memory>
 
 #include "core/text.hpp"
@@ -13,14 +12,10 @@
 namespace seval {
 namespace {
 
-Error unanswered(std::string_view what) {
-  return fail("cannot ask the controller for {}: {}", what, slurm_strerror(errno));
-}
-
 template <class Visit>
 Status visit_partitions(std::string_view wanted, Visit visit) {
   partition_info_msg_t* reply = nullptr;
-  if (slurm_load_partitions(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return unanswered("its partitions");
+  if (slurm_load_partitions(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return controller_error();
   const std::unique_ptr<partition_info_msg_t, void (*)(partition_info_msg_t*)> owner(reply,
                                                                                      slurm_free_partition_info_msg);
   const auto listed = split(wanted, ',');
@@ -36,7 +31,7 @@ Status visit_partitions(std::string_view wanted, Visit visit) {
 
 Result<Count> threads_per_core_in(std::string_view partitions) {
   node_info_msg_t* reply = nullptr;
-  if (slurm_load_node(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return unanswered("its nodes");
+  if (slurm_load_node(0, &reply, SHOW_ALL | SHOW_LOCAL) != SLURM_SUCCESS) return controller_error();
   const std::unique_ptr<node_info_msg_t, void (*)(node_info_msg_t*)> owner(reply, slurm_free_node_info_msg);
   const std::span nodes(reply->node_array, reply->record_count);
   Count most = 1;

@@ -1,14 +1,10 @@
 // Every entry point of the plugin. None returns an error or lets an exception out: on a node, either would drain it.
-#include <slurm/slurm_version.h>
-
 #include <exception>
 #include <span>
 
 #include "spank/admission.hpp"
 #include "spank/client.hpp"
-#include "spank/environment.hpp"
 #include "spank/node.hpp"
-#include "spank/node_setup.hpp"
 
 namespace seval {
 namespace {
@@ -55,7 +51,7 @@ extern const unsigned spank_plugin_version = 1;
 HOOK slurm_spank_init(spank_t spank, int count, char** words) {
   return guarded([&] {
     if (in_client()) {
-      client_init(spank, read_settings(count, words));
+      client_init(spank);
     } else if (in_step()) {
       register_node_options(spank);
     } else if (const auto settings = read_settings(count, words); !settings) {
@@ -73,10 +69,7 @@ HOOK slurm_spank_init_post_opt(spank_t spank, int count, char** words) {
 }
 
 HOOK slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*words*/) {
-  return guarded([&] {
-    share_end_time(spank);
-    tell_step_its_limit(spank);
-  });
+  return guarded([&] { client_step_created(spank); });
 }
 
 HOOK slurm_spank_task_post_fork(spank_t spank, int /*count*/, char** /*words*/) {

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 
 #include "spank/admission_ticket.hpp"
-#include "spank/environment.hpp"
 #include "spank/node_ending.hpp"
 #include "spank/node_setup.hpp"
+#include "spank/task_environment.hpp"
 
 namespace seval {
 namespace {
@@ -26,7 +26,7 @@ struct RunningStep {
   Settings settings;
   Admission admission;
   StepSetup setup{};
-  std::optional<Seconds> end_time{};
+  std::optional<Seconds> asked_end_time{};
   SharedPage* shared = nullptr;
   std::shared_ptr<Loop> loop = std::make_shared<Loop>();
   std::optional<Watcher> watcher{};
@@ -41,8 +41,8 @@ RunningStep* running = nullptr;
 
 // Under contain_spank, hooks run in short-lived children, so all work is done by the watcher's thread or its offspring.
 template <class Work>
-auto on_watcher(Work work) {
-  return wait_at_most(watcher_patience, running->loop->call(std::move(work)));
+auto on_watcher(Work work, Milliseconds patience = watcher_patience) {
+  return wait_at_most(patience, running->loop->call(std::move(work)));
 }
 
 void refuse_step(const std::string& reason, int code = 1) {
@@ -66,29 +66,29 @@ void start_watcher(spank_t spank) {
   start_thread([loop = running->loop] { loop->run(); });
 }
 
+// Returns the text for sacct.
+std::string finish_and_report(Count nodes) {
+  const BeginEvent& begin = running->setup.begin;
+  StepSummary summary = running->watcher->finish();
+  EndEvent& end = summary.end;
+  end.status = running->worst_status;
+  end.srun_fails = end.srun_fails || end.status != 0;
+  end.refused = running->shared->refusal[0] != '\0';
+  if (end.limit_due == 0) end.limit_due = running->shared->end_time;
+  if (running->shared->refusal_code == timeout_exit) {
+    end.stop = Stop::deadline;
+    running->watcher->recorder()->add(DeadlineEvent{begin.at, true});
+  }
+  auto text = report_ending(running->setup, running->settings, *running->watcher, summary);
+  // The other nodes would wait for this one for ever.
+  const bool died_here = end.stop == Stop::oom || (end.refused && end.stop == Stop::none);
+  if (died_here && nodes > 1) (void)kill_step(begin.job, to_integer<Count>(begin.step).value_or(0));
+  return text;
+}
+
 void end_step(Count nodes) {
   if (std::exchange(running->has_ended, true)) return;
-  auto reporting = on_watcher([nodes] {
-    StepSummary summary = running->watcher->finish();
-    EndEvent& end = summary.end;
-    end.status = running->worst_status;
-    end.srun_fails = end.srun_fails || end.status != 0;
-    end.refused = running->shared->refusal[0] != '\0';
-    if (end.limit_due == 0) end.limit_due = running->shared->end_time;
-    if (running->shared->refusal_code == timeout_exit) {
-      end.stop = Stop::deadline;
-      running->watcher->recorder()->add(DeadlineEvent{running->setup.begin.at, true});
-    }
-    return start_thread([summary, nodes] {
-      const BeginEvent& begin = running->setup.begin;
-      auto text = report_ending(running->setup, running->settings, *running->watcher, summary);
-      // The other nodes would wait for this one for ever.
-      const bool died_here = summary.end.stop == Stop::oom || (summary.end.refused && summary.end.stop == Stop::none);
-      if (died_here && nodes > 1) (void)kill_step(begin.job, to_integer<Count>(begin.step).value_or(0));
-      return text;
-    });
-  });
-  if (reporting) running->for_sacct = wait_at_most(ending_patience, std::move(*reporting)).value_or("");
+  running->for_sacct = on_watcher([nodes] { return finish_and_report(nodes); }, ending_patience).value_or("");
 }
 
 }  // namespace
@@ -103,10 +103,11 @@ void node_step_starts(spank_t spank, const Result<Settings>& settings) {
   if (admission.refusal) refuse_step(admission.refusal->message);
 
   auto limit = take_limit_notice(spank);
-  if (wants_end_time(spank, running->settings, admission.plan) || (admission.plan.teardown > 0 && !limit)) {
+  const bool wants_end_time = step_lacks_end_time(spank, running->settings, admission.plan);
+  if (wants_end_time || (admission.plan.teardown > 0 && !limit)) {
     if (const auto job = ask_controller(job_item<Count>(spank, S_JOB_ID))) limit = LimitNotice::of(*job);
-    if (limit && limit->due > 0) running->end_time = limit->due;
   }
+  if (wants_end_time) running->asked_end_time = limit ? limit->due : 0;
   running->setup = describe_step(spank, running->settings, admission, limit);
   set_job_variable(spank, "SEVAL_RECORD_DIR", running->settings.record_dir);
   set_job_variable(spank, "SEVAL_CGROUP", "");
@@ -137,8 +138,7 @@ void node_task_starts(spank_t spank) {
   if (running == nullptr) return;
   const Admission& admission = running->admission;
   if (speaks) std::for_each(admission.notes.begin(), admission.notes.end(), say);
-  apply_task_environment(spank, running->settings, admission.plan, admission.memory, admission.cores,
-                         running->end_time);
+  apply_task_environment(spank, running->settings, admission, running->asked_end_time);
   running->shared->end_time = to_integer<std::uint32_t>(job_variable(spank, "SLURM_JOB_END_TIME")).value_or(0);
 }
 

@@ -40,20 +40,19 @@ Result<Finished> run_despite_kills(Launch launch, Milliseconds until) {
 
 // The judge reads the user's records and logs, so it runs as the user, and inside the job.
 Result<Finished> run_judge(const StepSetup& setup, const Settings& settings, const Recorder::State& record) {
-  return run_despite_kills(
-      {.command = {settings.seval.empty() ? SEVAL_TOOL : settings.seval, "conclude", record.folder},
-       .input = record.events,
-       .environment = std::vector<std::string>{},
-       .user = setup.records.user,
-       .output_limit = 4096},
-      steady_clock() + 15'000);
+  return run_despite_kills({.command = {tool_path(settings), "conclude", record.folder},
+                            .input = record.events,
+                            .environment = std::vector<std::string>{},
+                            .user = setup.records.user,
+                            .output_limit = 4096},
+                           steady_clock() + 15'000);
 }
 
 }  // namespace
 
 std::string report_ending(const StepSetup& setup, const Settings& settings, Watcher& watcher, StepSummary summary) {
   const BeginEvent& begin = setup.begin;
-  const EndEvent& end = summary.end;
+  EndEvent& end = summary.end;
   Recorder& recorder = *watcher.recorder();
   const bool is_first_node = begin.node_index == 0;
   const bool concludes = begin.leads && is_first_node;
@@ -73,6 +72,7 @@ std::string report_ending(const StepSetup& setup, const Settings& settings, Watc
   const bool limit_has_come = job ? job->time_limit > 0 && end.at >= job->ends * 1000 : is_past_limit;
   if (!is_eventful && !job_was_killed && !(is_first_node && limit_has_come)) return "";
 
+  if (watcher.cgroups()) end.memory = watcher.cgroups()->tasks.memory_use();
   if (job) recorder.add(*job);
   recorder.add(end);
   const bool is_written = recorder.wait(recorder_patience);
@@ -104,8 +104,7 @@ void store_in_sacct(const Settings& settings, Count job, const std::string& text
   const std::string_view field = name_of(settings.sacct_field);
   const Milliseconds until = steady_clock() + 20'000;
   const auto run = [&](std::string_view program, std::vector<std::string> words) {
-    words.insert(words.begin(),
-                 format("{}/{}", settings.slurm_bin.empty() ? SEVAL_SLURM_BIN : settings.slurm_bin, program));
+    words.insert(words.begin(), slurm_program_path(settings, program));
     std::vector<std::string> environment;
     if (!variable("SLURM_CONF").empty()) environment.push_back(format("SLURM_CONF={}", variable("SLURM_CONF")));
     return run_despite_kills(

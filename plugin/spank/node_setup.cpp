@@ -2,15 +2,11 @@
 
 #include <pwd.h>
 
-#include <cstdlib>
-#include <span>
-
 #include "spank/admission_ticket.hpp"
 
 namespace seval {
 namespace {
 
-constexpr const char* limit_variable = "SLURM_SPANK_SEVAL_LIMIT";
 constexpr const char* poller_variable = "SLURM_SPANK_SEVAL_POLLED";  // the job and reserve that its script polls for
 constexpr std::size_t longest_description = 200;
 
@@ -78,20 +74,10 @@ Result<PoolSetup> pool_of_step(spank_t spank, const Admission& admission, bool r
         "seval exec works in the batch script, or in a step with all of the job's {} on its node; this step has a part",
         has_all_memory ? "CPUs" : "memory");
   }
-  return PoolSetup{memory, job_item<std::uint16_t>(spank, S_JOB_NCPUS), plan.roles};
+  return PoolSetup{memory, job_item<std::uint16_t>(spank, S_JOB_NCPUS), plan.roles, runs_script};
 }
 
 }  // namespace
-
-void tell_step_its_limit(spank_t spank) {
-  unsetenv(limit_variable);
-  if (read_plan(variable(plan_variable)).value_or({}).teardown == 0) return;
-  const auto job = ask_controller(job_item<Count>(spank, S_JOB_ID));
-  if (!job) return;
-  LimitNotice notice = LimitNotice::of(*job);
-  notice.wrapped_as = variable(wrapped_variable);
-  setenv(limit_variable, encode(notice).c_str(), 1);
-}
 
 std::optional<LimitNotice> take_limit_notice(spank_t spank) {
   const auto notice = decode<LimitNotice>(job_variable(spank, limit_variable));

@@ -6,10 +6,7 @@
 
 namespace seval {
 
-// In srun, once its step exists. In a job with a teardown reserve, one call here spares each node its own.
-void tell_step_its_limit(spank_t spank);
-
-// What srun said, if it did.
+// What srun said of the job's time limit, if it did.
 std::optional<LimitNotice> take_limit_notice(spank_t spank);
 
 StepSetup describe_step(spank_t spank, const Settings& settings, const Admission& admission,

@@ -16,7 +16,11 @@ namespace {
 
 constexpr Milliseconds controller_patience = 5000;
 
-Error controller_error() { return fail("the controller did not answer: {}", slurm_strerror(errno)); }
+template <class Call>
+auto within_patience(Call call) -> decltype(call()) {
+  auto answer = wait_at_most(controller_patience, start_thread(std::move(call)));
+  return answer ? std::move(*answer) : fail("the controller did not answer in time");
+}
 
 // The parentheses keep out macros that only C can expand.
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
@@ -43,6 +47,17 @@ int load_steps(Count job, Count step, job_step_info_response_msg_t** steps) {
   return (slurm_get_job_steps)(&id, steps, SHOW_ALL | SHOW_LOCAL);
 #else
   return slurm_get_job_steps(0, job, step, steps, SHOW_ALL | SHOW_LOCAL);
+#endif
+}
+
+int send_sigkill(Count job, Count step) {
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+  auto id = step_id_of(job, step);
+  return (slurm_kill_job_step)(&id, SIGKILL, 0);
+#elif SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+  return slurm_kill_job_step(job, step, SIGKILL, 0);
+#else
+  return slurm_kill_job_step(job, step, SIGKILL);
 #endif
 }
 
@@ -91,10 +106,18 @@ auto read_job(Count job, Read read) -> decltype(read(std::declval<job_info_t&>()
 
 }  // namespace
 
+std::string tool_path(const Settings& settings) { return settings.seval.empty() ? SEVAL_TOOL : settings.seval; }
+
+std::string slurm_program_path(const Settings& settings, std::string_view name) {
+  return format("{}/{}", settings.slurm_bin.empty() ? SEVAL_SLURM_BIN : settings.slurm_bin, name);
+}
+
 std::string job_variable(spank_t spank, const char* name) {
   std::array<char, longest_line> value;  // NOLINT(*-member-init): Slurm fills it
   return spank_getenv(spank, name, value.data(), value.size()) == ESPANK_SUCCESS ? value.data() : "";
 }
+
+Variables job_variables(spank_t spank) { return Variables(job_item<char**>(spank, S_JOB_ENV)); }
 
 void set_job_variable(spank_t spank, const char* name, const std::string& value) {
   if (value.empty()) {
@@ -125,9 +148,10 @@ std::string program_of_step(spank_t spank) {
   return std::string(path.substr(path.rfind('/') + 1));
 }
 
+Error controller_error() { return fail("the controller did not answer: {}", slurm_strerror(errno)); }
+
 Result<ControllerEvent> ask_controller(Count job) {
-  auto answer = wait_at_most(controller_patience, start_thread([job] { return read_job(job, describe_job); }));
-  return answer ? std::move(*answer) : fail("the controller did not answer in time");
+  return within_patience([job] { return read_job(job, describe_job); });
 }
 
 Result<Bytes> memory_of_job(Count job) {
@@ -141,15 +165,7 @@ Result<Bytes> memory_of_job(Count job) {
 }
 
 Status kill_step(Count job, Count step) {
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
-  auto id = step_id_of(job, step);
-  const int code = (slurm_kill_job_step)(&id, SIGKILL, 0);
-#elif SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
-  const int code = slurm_kill_job_step(job, step, SIGKILL, 0);
-#else
-  const int code = slurm_kill_job_step(job, step, SIGKILL);
-#endif
-  return code == SLURM_SUCCESS ? Status{} : controller_error();
+  return within_patience([=] { return send_sigkill(job, step) == SLURM_SUCCESS ? Status{} : controller_error(); });
 }
 
 Status send_to_steps(Count job, std::optional<Count> only_step, std::string (*address)(Count job, Count step),

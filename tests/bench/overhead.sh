@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # guest: cpus=1 instructions
-# What the plugin costs a job that uses none of its options. The clock counts instructions, so CPU time does too.
+# What the plugin costs a job that uses none of its options, against no plugin. The clock advances a nanosecond for each
+# instruction and skips over sleep, so the host's load bends neither CPU time nor elapsed time.
 set -euo pipefail
 # shellcheck source=tests/bench/figures.bash
 . /repo/tests/bench/figures.bash
@@ -10,26 +11,29 @@ readonly CLIENTS=/sys/fs/cgroup/clients
 used() { awk '/^usage_usec/ { sum += $2 } END { print sum }' $CLIENTS/cpu.stat /sys/fs/cgroup/system.slice/cpu.stat; }
 no_steps() { ! pgrep -f '^slurmstepd: \[' >/dev/null; }
 
-# cost COMMAND...: the CPU time of five runs, in the client, slurmd, slurmstepd and the job.
+# cost PLUGSTACK COMMAND...: for five runs, the CPU time in the client, slurmd, slurmstepd and the job, and the time
+# that the user waits. Clients and slurmstepd read plugstack.conf each time that they start.
 cost() {
-  local before
+  local before waited=0
+  cp "$1" /etc/slurm/plugstack.conf
   before=$(used)
   for _ in 1 2 3 4 5; do
-    (echo $BASHPID >$CLIENTS/cgroup.procs && exec "$@" >/dev/null)
+    waited=$((waited + $(microseconds as_client "${@:2}")))
     wait_until no_steps
   done
-  echo $(($(used) - before))
+  echo "$(($(used) - before)) $waited"
 }
 
-# compare TITLE COMMAND...: clients and slurmstepd read plugstack.conf each time that they start.
+as_client() (echo $BASHPID >$CLIENTS/cgroup.procs && exec "$@")
+
+# compare TITLE COMMAND...
 compare() {
-  local without
   for _ in 1 2 3 4 5; do
-    : >/etc/slurm/plugstack.conf
-    without=$(cost "${@:2}")
-    cp plugstack.conf /etc/slurm
-    echo "$(cost "${@:2}") $without"
-  done | figure "$1, instructions with the plugin and without" x '<=' 1.02
+    echo "$(cost /dev/null "${@:2}") $(cost floor.conf "${@:2}") $(cost plugstack.conf "${@:2}")"
+  done >rounds
+  awk '{ print $6, $2 }' rounds | figure "$1: time until it returns" x '<=' 1.02
+  awk '{ print $5, $1 }' rounds | figure "$1: instructions" x '<=' 1.02
+  awk '{ print $3, $1 }' rounds | figure "$1: instructions of an idle plugin" x '<=' 1.02
 }
 
 # quiet_step prints slurmstepd's resident KiB, and the wake-ups of all its threads in 20 s.
@@ -49,14 +53,19 @@ quiet_step() {
 
 switches() { cat /proc/"$1"/task/*/status | awk '/^voluntary_ctxt_switches/ { sum += $2 } END { print sum }'; }
 
-cluster_up nodbd slurm.conf:JobAcctGatherFrequency=0
+# `sbatch --wait` looks only every two seconds, so the controller says when a job has ended.
+# shellcheck disable=SC2016  # that script expands it
+printf '#!/bin/sh\n[ "$JOBNAME" != timed ] || echo >/work/ended\n' | install /dev/stdin announce
+mkfifo -m 666 ended
+cluster_up nodbd slurm.conf:{JobAcctGatherFrequency=0,JobCompType=jobcomp/script,JobCompLoc=/work/announce}
 mkdir -p $CLIENTS
 cp /etc/slurm/plugstack.conf .
+echo "required $PWD/libfloor_plugin.so" >floor.conf
 alice srun true
 compare sbatch sbatch --hold --wrap true
 scancel --me
 compare srun srun -Q true
-compare 'batch job' sbatch --wait -o /dev/null --wrap true
+compare 'batch job' sh -c 'sbatch -J timed -o /dev/null --wrap true && read -r _ <ended'
 
 read -r resident wake_ups < <(quiet_step)
 : >/etc/slurm/plugstack.conf

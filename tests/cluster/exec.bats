@@ -4,7 +4,7 @@
 
 load helpers
 
-setup_file() { cluster_up nodbd; }
+setup_file() { cluster_up nodbd gpus=2 cgroup.conf:ConstrainDevices=yes; }
 
 nothing_is_left() {
   [[ -z $(find /sys/fs/cgroup -type d -name seval) ]] && ! grep -qsaP '^sleep\x00777' /proc/[0-9]*/cmdline
@@ -95,6 +95,23 @@ srun --mem=200M -c2 seval exec -- limit
 EOF
   assert_matches "$output" $'has a part.*part 125\n100'
   refute_contains "$output" unlimited
+}
+
+@test "a command has the GPUs of its task, and no others" {
+  cat >gpus <<'EOF'
+#!/bin/bash
+for gpu in 0 1; do if test -r /dev/nvidia$gpu; then usable+=$gpu; fi; done
+echo "$1$SLURM_LOCALID $usable"
+EOF
+  chmod +x gpus
+  run_job devices --mem=200M -n2 --gres=gpu:2 <<'EOF'
+seval exec -- ./gpus script
+srun -n1 -c2 --gres=gpu:1 seval exec -- seval exec -- ./gpus step
+srun -n2 --gpus-per-task=1 --gpu-bind=single:1 bash -c './gpus task; seval exec -- ./gpus command' | sort >tasks
+EOF
+  assert_matches "$output" $'^script0 01\nstep0 [01]\n'
+  assert_equal "$(sed -n s/^command//p tasks)" "$(sed -n s/^task//p tasks)"
+  assert_equal "$(grep -c ^command tasks)" 2
 }
 
 # bats test_tags=slow

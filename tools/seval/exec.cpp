@@ -2,12 +2,10 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include <nlohmann/json.hpp>
-
-#include "core/evidence.hpp"
 #include "node/cgroup.hpp"
 #include "node/environment.hpp"
 #include "seval/arguments.hpp"
+#include "seval/exec_result.hpp"
 #include "seval/step_client.hpp"
 #include "seval/supervisor.hpp"
 
@@ -83,24 +81,6 @@ void enter_share(const StepRequest& request, const Grant& grant) {
   setenv("SEVAL_CGROUP", grant.cgroup.c_str(), 1);
   setenv(wrapped_variable, "exec", 0);
   apply_command_environment(grant.cores, grant.memory);
-}
-
-std::string result_json(const CommandEvent& command, const std::optional<Refusal>& refusal) {
-  const auto seconds = [](Milliseconds time) { return static_cast<double>(time) / 1000; };
-  nlohmann::ordered_json result{{"name", command.name},
-                                {"role", name_of(command.role)},
-                                {"cause", refusal && !refusal->past_deadline ? "refused" : name_of(cause_of(command))},
-                                {"exit_code", exit_code_of(command)},
-                                {"peak_bytes", command.peak},
-                                {"limit_bytes", command.limit},
-                                {"cpu_seconds", seconds(command.cpu)},
-                                {"wall_seconds", seconds(command.wall)},
-                                {"waited_seconds", seconds(command.waited)}};
-  if (command.stop == Stop::oom)
-    result["limit_of"] = command.scope == OomScope::step ? "command" : name_of(command.scope);
-  if (command.stop == Stop::timeout || command.stop == Stop::deadline) result["stopped_by"] = name_of(command.stop);
-  if (refusal) result["reason"] = refusal->reason;
-  return result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 int exec_failure(const std::string& message) {
