@@ -11,18 +11,10 @@
 namespace seval {
 namespace {
 
-bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
-}
-
 // The command's words from its program on, without leading assignments.
 std::span<const ShellWord> program_words(const ShellCommand& command) {
   const auto first = std::ranges::find_if(command.words, [](const ShellWord& word) {
-    return word.text.find('=') == std::string::npos && !is_any_of(word.text, {"command", "env", "nohup"});
+    return !mentions(word.text, '=') && !is_among(word.text, "command env nohup");
   });
   return {first, command.words.end()};
 }
@@ -34,12 +26,10 @@ std::string_view program_name(const ShellCommand& command) {
 
 // A keyword, a builtin or a small tool: not the job's work.
 bool is_quick(std::string_view program) {
-  return is_any_of(program,
-                   {"",     ".",      ":",      ";;",       "[",      "[[",       "{",    "}",      "!",     "case",
-                    "cat",  "cd",     "conda",  "date",     "do",     "done",     "echo", "elif",   "else",  "esac",
-                    "exit", "export", "fi",     "function", "for",    "hostname", "if",   "kill",   "local", "mkdir",
-                    "ml",   "module", "printf", "pwd",      "return", "scontrol", "set",  "source", "test",  "then",
-                    "time", "trap",   "true",   "ulimit",   "unset",  "until",    "while"});
+  return is_among(program,
+                  " . : ;; [ [[ { } ! case cat cd conda date do done echo elif else esac exit export fi function for "
+                  "hostname if kill local mkdir ml module printf pwd return scontrol set source test then time trap "
+                  "true ulimit unset until while");
 }
 
 class CommandChecker {
@@ -60,7 +50,7 @@ class CommandChecker {
     const auto warn = [&](const std::string& message, const std::string& fix) {
       findings_.add(Rule::signal_never_arrives, option->place, message, fix);
     };
-    const Seconds limit = round_up<Seconds>(parse_slurm_time(job_.text("time")).value_or(0), 60);
+    const Seconds limit = slurm_time_limit(job_.text("time"));
     if (limit > 0 && std::cmp_greater_equal(signal->seconds, limit)) {
       return warn(format("{} is due before the job starts, so it comes before the program can be ready for it", name),
                   "give fewer seconds than the time limit has");
@@ -86,18 +76,18 @@ class CommandChecker {
 
   void check_steps() {
     const bool set_by_variable = any_word([](const ShellWord& word) {
-      return mentions(word.text, {"SLURM_OVERLAP", "SLURM_EXACT", "SLURM_MEM_PER_", "SRUN_CPUS_PER_TASK"});
+      return mentions_any(word.text, "SLURM_OVERLAP SLURM_EXACT SLURM_MEM_PER_ SRUN_CPUS_PER_TASK");
     });
     for (const ShellCommand& command : commands_) {
       const std::string_view program = program_name(command);
       if (program == "srun") {
         read_step(command, set_by_variable);
-      } else if (is_any_of(program, {"for", "while", "until"})) {
+      } else if (is_among(program, "for while until")) {
         ++loop_depth_;
       } else if (program == "done" && loop_depth_ > 0) {
         if (running_ && running_->loop_depth == loop_depth_) report_serial(*running_);
         --loop_depth_;
-      } else if (is_any_of(program, {"wait", "else", "elif", ";;"})) {
+      } else if (is_among(program, "wait else elif ;;")) {
         running_.reset();
       }
       if (program == "srun" && command.background) unawaited_ = &command;
@@ -113,7 +103,7 @@ class CommandChecker {
   void check_scratch() const {
     for (const ShellCommand& command : commands_) {
       for (const ShellWord& word : command.words) {
-        if (word.text.find("=/dev/shm") == std::string::npos || word.text.starts_with('-')) continue;
+        if (!mentions(word.text, "=/dev/shm") || word.text.starts_with('-')) continue;
         return findings_.add(Rule::shm_counts_as_memory, place_at(source_, word.offset),
                              "files in /dev/shm count against the job's memory limit",
                              "allow for them in --mem, or use a disk");
@@ -145,12 +135,10 @@ class CommandChecker {
 
   // MPI launchers start steps, and so may another script or a program that a variable names.
   bool may_start_steps() const {
-    return any_word([](const ShellWord& word) {
-             return mentions(word.text, {"srun", "mpirun", "mpiexec", "ibrun"});
-           }) ||
+    return any_word([](const ShellWord& word) { return mentions_any(word.text, "srun mpirun mpiexec ibrun"); }) ||
            std::ranges::any_of(commands_, [](const ShellCommand& command) {
              const std::string_view program = program_name(command);
-             return program.ends_with(".sh") || program.starts_with('$') || is_any_of(program, {"bash", "sh", "eval"});
+             return program.ends_with(".sh") || program.starts_with('$') || is_among(program, "bash sh eval");
            });
   }
 
@@ -163,8 +151,8 @@ class CommandChecker {
   bool may_source_a_trap() const {
     return std::ranges::any_of(commands_, [](const ShellCommand& command) {
       const std::span<const ShellWord> words = program_words(command);
-      return words.size() > 1 && is_any_of(words[0].text, {"source", "."}) &&
-             !mentions(words[1].text, {"activate", "bashrc", "conda", "env", "profile"});
+      return words.size() > 1 && is_among(words[0].text, "source .") &&
+             !mentions_any(words[1].text, "activate bashrc conda env profile");
     });
   }
 
@@ -173,7 +161,7 @@ class CommandChecker {
     const auto found = std::ranges::find_if(commands_, [&](const ShellCommand& command) {
       return command.words.size() > 2 && command.words[0].text == "trap" &&
              std::any_of(command.words.begin() + 2, command.words.end(), [&](const ShellWord& word) {
-               return signal == 0 ? is_any_of(word.text, {"EXIT", "0"})
+               return signal == 0 ? is_among(word.text, "EXIT 0")
                                   : !word.literal || parse_signal(word.text).value_or(0) == signal;
              });
     });

@@ -31,10 +31,10 @@ std::optional<Misfit> past_limits(const SizedJob& job, const Partition& partitio
   if (most_memory > 0 && static_cast<double>(megabytes) > most_memory) {
     return Misfit{{"mem"}, format("{}M is more than its MaxMemPerNode={}", megabytes, most_memory)};
   }
-  if (job.options.has("qos") || job.options.has("reservation")) return std::nullopt;  // either may lift the rest
+  if (job.options.has_any("qos reservation")) return std::nullopt;  // either may lift the rest
   const std::string_view time_option = job.options.has("time-min") ? "time-min" : "time";
   const auto time = parse_slurm_time(job.options.text(time_option));
-  const Seconds max_time = round_up<Seconds>(parse_slurm_time(limits.text("MaxTime")).value_or(0), 60);
+  const Seconds max_time = slurm_time_limit(limits.text("MaxTime"));
   if (time && max_time > 0 && (*time == 0 || *time > max_time)) {
     return Misfit{
         {time_option},
@@ -121,7 +121,7 @@ std::vector<const Partition*> unnamed_partitions(const Site& site) {
     all.push_back(&partition);
     if (partition.record->settings.is_on("Default")) chosen = &partition;
   }
-  return chosen != nullptr && site.slurm.settings.find("JobSubmitPlugins") == nullptr ? std::vector{chosen} : all;
+  return chosen != nullptr && !site.slurm.settings.has("JobSubmitPlugins") ? std::vector{chosen} : all;
 }
 
 std::vector<const Partition*> named_partitions(const SlurmOption& option, const Site& site, Findings& findings) {
@@ -133,7 +133,7 @@ std::vector<const Partition*> named_partitions(const SlurmOption& option, const 
     if (const auto found = by_name.find(name); found != by_name.end()) {
       if (found->second != nullptr) named.push_back(std::exchange(found->second, nullptr));
     } else if (!name.empty()) {
-      if (name.find('$') != std::string_view::npos) return {};
+      if (mentions(name, '$')) return {};
       findings.add(Rule::does_not_fit, option.place, format("the site has no partition {}", quote(name)),
                    suggest(name, known, "`sinfo` lists the partitions"));
       return {};
@@ -164,16 +164,16 @@ std::string resource_name(std::string_view request) {
 // The first node, feature or generic resource in the option that the site does not have.
 std::optional<std::string> unknown_name(const SlurmOption& option, const Site& site) {
   std::string value = option.value.value_or("");
-  if (value.find('$') != std::string::npos) return std::nullopt;
+  if (mentions(value, '$')) return std::nullopt;
   if ((option.name == "nodelist" || option.name == "exclude") && value.find_first_of("/{") == std::string::npos &&
       !site.shape_of.contains("localhost") &&
       std::ranges::count(site.slurm.records, Section::node_set, &ConfRecord::section) == 0) {
     for (const std::string& name : expand_hostlist(value).value_or({})) {
       if (!site.shape_of.contains(name)) return "node " + quote(name);
     }
-  } else if (option.name == "constraint" && site.slurm.settings.find("NodeFeaturesPlugins") == nullptr) {
+  } else if (option.name == "constraint" && !site.slurm.settings.has("NodeFeaturesPlugins")) {
     std::ranges::replace_if(
-        value, [](char c) { return std::string_view("&|[]()").find(c) != std::string_view::npos; }, ',');
+        value, [](char c) { return mentions("&|[]()", c); }, ',');
     for (std::string_view item : split(value, ',')) {
       const std::string_view feature = take_until(item, '*');
       if (!feature.empty() && !site.features.contains(feature)) return "feature " + quote(feature);
@@ -190,8 +190,7 @@ std::optional<std::string> unknown_name(const SlurmOption& option, const Site& s
 
 bool report_unknown_name(const SlurmOptions& options, const Site& site, Findings& findings) {
   // A submit plugin may translate names.
-  if (!site.knows_all_nodes() || site.has_damaged_nodes || site.slurm.settings.find("JobSubmitPlugins") != nullptr)
-    return false;
+  if (!site.knows_all_nodes() || site.has_damaged_nodes || site.slurm.settings.has("JobSubmitPlugins")) return false;
   for (const std::string_view name :
        {"nodelist", "exclude", "constraint", "gres", "gpus", "gpus-per-node", "gpus-per-task"}) {
     const SlurmOption* option = options.find(name);
@@ -207,7 +206,7 @@ bool report_unknown_name(const SlurmOptions& options, const Site& site, Findings
 }  // namespace
 
 void check_fit(const SizedJob& job, const Site& site, Findings& findings) {
-  if (!site.slurm.complete || job.options.has("clusters") || job.options.has("cluster")) return;
+  if (!site.slurm.complete || job.options.has_any("clusters cluster")) return;
   check_array_size(job.options, site, findings);
   if (report_unknown_name(job.options, site, findings)) return;
   const SlurmOption* named = job.options.find("partition");

@@ -6,7 +6,7 @@ namespace seval {
 
 void Ignores::read(const SourcePtr& source, Findings& findings) {
   constexpr std::string_view marker = "# seval: ignore";
-  if (source->text().find(marker) == std::string::npos) return;
+  if (!mentions(source->text(), marker)) return;
   for (std::size_t number = 1; number <= source->line_count(); ++number) {
     const std::string_view line = source->line(number);
     const std::size_t at = line.find(marker);
@@ -16,7 +16,7 @@ void Ignores::read(const SourcePtr& source, Findings& findings) {
     if (!whole_file && !rest.starts_with('=')) continue;
     rest.remove_prefix(rest.find('=') + 1);
     const std::size_t target = whole_file ? 0 : trim(line.substr(0, at)).empty() ? number + 1 : number;
-    for (const std::string_view id : split(rest.substr(0, rest.find_first_of(c_spaces)), ',')) {
+    for (const std::string_view id : split(leading_word(rest), ',')) {
       if (const std::optional<Rule> rule = find_rule(id)) {
         hidden_[source].emplace(target, *rule);
       } else if (!findings.full(source)) {

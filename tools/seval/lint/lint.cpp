@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/text.hpp"
+#include "node/system.hpp"
 #include "seval/lint/file_kind.hpp"
 #include "seval/lint/ignores.hpp"
 #include "seval/lint/script_rules.hpp"
@@ -18,27 +19,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
 class Linter {
  public:
   explicit Linter(const LintOptions& options) : options_(&options), findings_(options.releases) {
     if (options.site.empty()) return;
-    const std::string path = is_folder(options.site) ? (fs::path(options.site) / "slurm.conf").native() : options.site;
+    const std::string path =
+        folder_exists(options.site) ? (fs::path(options.site) / "slurm.conf").native() : options.site;
     Findings not_reported(options.releases);
     if (const SourcePtr source = findings_.read(path)) named_site_ = read_site(source, not_reported);
   }
 
   void lint_path(const std::string& path) {
-    if (is_folder(path)) {
+    if (folder_exists(path)) {
       const std::size_t before = checked_.size();
       lint_folder(path, named_site_.get());
       if (checked_.size() > before) return;
-      findings_.add(Rule::not_checked, {make_source(path, "")},
-                    "this folder has no file of a kind that the linter knows",
+      findings_.add(Rule::not_checked, place_of_path(path), "this folder has no file of a kind that the linter knows",
                     "name a site's folder, a batch script, or an evaluator or suite file");
     } else if (base_name(path) == "cgroup.conf" && file_exists(beside(path, "slurm.conf"))) {
       lint_path(beside(path, "slurm.conf"));
@@ -72,20 +68,19 @@ class Linter {
       if (const SourcePtr source = findings_.read(folder / "slurm.conf")) own_site = lint_site(source, true, false);
       if (!named_site_) site = own_site.get();
     }
-    std::error_code error;
-    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
-    if (error) {
-      findings_.add(Rule::unreadable_file, {make_source(folder, "")},
-                    format("cannot read the folder: {}", error.message()), "check its permissions");
+    auto names = list_folder(folder);
+    if (!names) {
+      return findings_.add(Rule::unreadable_file, place_of_path(folder), names.error().message,
+                           "check its permissions");
     }
-    std::sort(entries.begin(), entries.end());
-    std::erase_if(entries,
-                  [](const fs::directory_entry& entry) { return base_name(entry.path().native()).starts_with('.'); });
-    for (const fs::directory_entry& entry : entries) {
-      if (entry.is_regular_file(error)) lint_if_ours(entry.path(), site);
+    std::erase_if(*names, [](const std::string& name) { return name.starts_with('.'); });
+    std::ranges::sort(*names);
+    std::error_code ignored;
+    for (const std::string& name : *names) {
+      if (fs::is_regular_file(folder / name, ignored)) lint_if_ours(folder / name, site);
     }
-    for (const fs::directory_entry& entry : entries) {
-      if (entry.is_directory(error) && !entry.is_symlink(error)) lint_folder(entry.path(), site);
+    for (const std::string& name : *names) {
+      if (fs::is_directory(fs::symlink_status(folder / name, ignored))) lint_folder(folder / name, site);
     }
   }
 
@@ -126,7 +121,7 @@ class Linter {
         check_yaml(source, site, findings_);
         break;
       case FileKind::unknown:
-        findings_.add(Rule::unreadable_file, {make_source(source->path(), "")},
+        findings_.add(Rule::unreadable_file, place_of_path(source->path()),
                       "this is not a slurm.conf, cgroup.conf, plugstack.conf, batch script or YAML file",
                       "leave it out, or pass --skip-unknown");
         break;

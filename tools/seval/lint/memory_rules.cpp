@@ -8,14 +8,6 @@
 namespace seval {
 namespace {
 
-// Where the first of these keys is set, or else the top of the file.
-Place place_of(const Conf& conf, std::initializer_list<std::string_view> keys) {
-  for (const std::string_view key : keys) {
-    if (const ConfSetting* setting = conf.settings.find(key)) return setting->place;
-  }
-  return {conf.sources.front()};
-}
-
 // ConstrainSwapSpace alone also limits RAM, to the size that was asked for.
 bool constrains_memory(const Conf& cgroup) {
   return cgroup.settings.text("CgroupPlugin") != "disabled" &&
@@ -26,10 +18,10 @@ void report_unenforced(const Site& site, Findings& findings) {
   const auto report = [&](const Place& place, std::string_view cause, const char* fix) {
     findings.add(Rule::memory_not_enforced, place, format("no memory limit is enforced: {}", cause), fix);
   };
-  const Place task_plugin = place_of(site.slurm, {"TaskPlugin"});
+  const Place task_plugin = site.slurm.place_of("TaskPlugin");
   if (site.cgroup && site.cgroup->settings.text("CgroupPlugin") == "disabled") {
     report(
-        place_of(*site.cgroup, {"CgroupPlugin"}), "cgroups are disabled",
+        site.cgroup->place_of("CgroupPlugin"), "cgroups are disabled",
         "remove this line, set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes, and have task/cgroup in TaskPlugin");
   } else if (site.cgroup && constrains_memory(*site.cgroup)) {
     report(task_plugin, "the Constrain keys of cgroup.conf do nothing without task/cgroup",
@@ -38,7 +30,7 @@ void report_unenforced(const Site& site, Findings& findings) {
     report(task_plugin, "TaskPlugin has no task/cgroup",
            "add it, with ConstrainRAMSpace=yes and ConstrainSwapSpace=yes in cgroup.conf");
   } else if (site.cgroup) {
-    report(place_of(*site.cgroup, {"ConstrainRAMSpace"}), "ConstrainRAMSpace is off",
+    report(site.cgroup->place_of("ConstrainRAMSpace"), "ConstrainRAMSpace is off",
            "set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes");
   } else {
     report(task_plugin, "there is no cgroup.conf, and ConstrainRAMSpace is off by default",
@@ -52,14 +44,14 @@ void check_enforcement(const Site& site, bool cgroup_unknown, Findings& findings
   const bool wants_polling = site.slurm.settings.has_item("JobAcctGatherParams", "OverMemoryKill");
   const bool polls =
       wants_polling && (site.uses("JobAcctGatherType", "linux") || site.uses("JobAcctGatherType", "cgroup"));
-  const Place polling = place_of(site.slurm, {"JobAcctGatherParams"});
+  const Place polling = site.slurm.place_of("JobAcctGatherParams");
   if (by_kernel && wants_polling) {
     findings.add(Rule::fatal_combination, polling, "slurmd exits: OverMemoryKill and cgroup memory limits are both on",
                  "remove OverMemoryKill");
   } else if (by_kernel || !site.slurm.complete || (has_task_plugin && site.cgroup && !site.cgroup->complete)) {
     return;
   } else if (has_task_plugin && !site.cgroup && cgroup_unknown) {
-    findings.add(Rule::not_checked, place_of(site.slurm, {"TaskPlugin"}),
+    findings.add(Rule::not_checked, site.slurm.place_of("TaskPlugin"),
                  "there is no cgroup.conf beside this file, so whether memory is enforced is not known",
                  "lint the folder that holds both");
   } else if (polls) {
@@ -75,7 +67,7 @@ void check_reservation(const Site& site, Findings& findings) {
     return settings.number("DefMemPerCPU") > 0 || settings.number("DefMemPerNode") > 0 ||
            settings.number("DefMemPerGPU") > 0;
   };
-  const Place place = place_of(site.slurm, {"SelectTypeParameters", "SelectType"});
+  const Place place = site.slurm.place_of("SelectTypeParameters SelectType");
   const bool whole_nodes = site.allocates_whole_nodes(findings.target());
   if (!site.reserves_memory(findings.target())) {
     findings.add(Rule::memory_not_reserved, place,
@@ -86,7 +78,7 @@ void check_reservation(const Site& site, Findings& findings) {
   }
   for (const Partition& partition : site.partitions) {
     const ConfSetting* own = partition.record->settings.find("SelectTypeParameters");
-    if (own == nullptr || lowercase(own->value).find("_memory") != std::string::npos || whole_nodes ||
+    if (own == nullptr || mentions(lowercase(own->value), "_memory") || whole_nodes ||
         site.slurm.settings.has_item("SelectTypeParameters", "CR_CPU_Memory")) {
       continue;
     }
@@ -111,7 +103,7 @@ void check_node_memory(const Site& site, Findings& findings) {
   for (const ConfRecord& node : site.slurm.records) {
     if (node.section != Section::node || node.damaged) continue;
     const std::optional<double> kept = node.settings.number("MemSpecLimit");
-    if (node.settings.find("RealMemory") == nullptr) {
+    if (!node.settings.has("RealMemory")) {
       findings.add(Rule::real_memory_missing, node.name.place,
                    format("{} has no RealMemory, so Slurm gives it 1 MB", quote(node.name.value)),
                    "add the RealMemory that `slurmd -C` prints on the node");
@@ -139,7 +131,7 @@ void check_node_memory(const Site& site, Findings& findings) {
 void check_memory(const Site& site, bool cgroup_unknown, Findings& findings) {
   check_enforcement(site, cgroup_unknown, findings);
   if (site.slurm.settings.number("VSizeFactor") > 0) {
-    findings.add(Rule::limit_below_request, place_of(site.slurm, {"VSizeFactor"}),
+    findings.add(Rule::limit_below_request, site.slurm.place_of("VSizeFactor"),
                  "this limits address space, so programs that map more than they use fail early", "remove VSizeFactor");
   }
   if (!site.slurm.complete) return;
@@ -149,7 +141,7 @@ void check_memory(const Site& site, bool cgroup_unknown, Findings& findings) {
 
 void check_lone_cgroup(const Conf& cgroup, Findings& findings) {
   if (!cgroup.complete || constrains_memory(cgroup)) return;
-  findings.add(Rule::memory_not_enforced, place_of(cgroup, {"ConstrainRAMSpace"}),
+  findings.add(Rule::memory_not_enforced, cgroup.place_of("ConstrainRAMSpace"),
                "with this file, the kernel enforces no memory limit",
                "set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes, with task/cgroup in slurm.conf's TaskPlugin");
 }
@@ -169,26 +161,25 @@ void check_cgroup_settings(const Conf& cgroup, Findings& findings) {
 
   const bool never_swaps = settings.number("MemorySwappiness") == 0 && settings.text("CgroupPlugin") == "cgroup/v1";
   if (!settings.is_on("ConstrainSwapSpace") && !never_swaps) {
-    findings.add(Rule::swap_hides_limit,
-                 place_of(cgroup, {"ConstrainSwapSpace", "AllowedSwapSpace", "ConstrainRAMSpace"}),
+    findings.add(Rule::swap_hides_limit, cgroup.place_of("ConstrainSwapSpace AllowedSwapSpace ConstrainRAMSpace"),
                  format("on a node with swap, a job at its memory limit swaps instead of ending{}",
-                        settings.find("AllowedSwapSpace") != nullptr ? "; AllowedSwapSpace has no effect alone" : ""),
+                        settings.has("AllowedSwapSpace") ? "; AllowedSwapSpace has no effect alone" : ""),
                  "set ConstrainSwapSpace=yes");
   } else if (settings.is_on("ConstrainSwapSpace") && settings.number("AllowedSwapSpace") > 0) {
-    findings.add(Rule::limit_above_request, place_of(cgroup, {"AllowedSwapSpace"}),
+    findings.add(Rule::limit_above_request, cgroup.place_of("AllowedSwapSpace"),
                  format("a job may pass its memory limit by {}%, into swap", settings.text("AllowedSwapSpace")),
                  "set AllowedSwapSpace=0");
   }
   const double allowed = settings.is_on("ConstrainRAMSpace") ? settings.number("AllowedRAMSpace").value_or(100) : 100;
   if (allowed != 100) {
     findings.add(allowed > 100 ? Rule::limit_above_request : Rule::limit_below_request,
-                 place_of(cgroup, {"AllowedRAMSpace"}),
+                 cgroup.place_of("AllowedRAMSpace"),
                  format("a job's RAM limit is {}% of what is reserved for it", settings.text("AllowedRAMSpace")),
                  "set AllowedRAMSpace=100");
   }
   if (settings.number("MaxRAMPercent").value_or(100) < 90) {
     findings.add(
-        Rule::limit_below_request, place_of(cgroup, {"MaxRAMPercent"}),
+        Rule::limit_below_request, cgroup.place_of("MaxRAMPercent"),
         format("no job gets more than {}% of a node's RAM, whatever it reserved", settings.text("MaxRAMPercent")),
         "keep memory for the system with MemSpecLimit instead");
   }

@@ -10,21 +10,17 @@
 namespace seval {
 namespace {
 
-bool is_listed(std::string_view words, std::string_view word) {
-  return std::ranges::count(split(words, ' '), word) > 0;
-}
-
 // Whether each item of a comma-separated list is one of the words, up to any ':'.
 bool are_listed(std::string_view words, std::string_view list) {
   return std::ranges::all_of(split(list, ','),
-                             [&](std::string_view item) { return is_listed(words, lowercase(take_until(item, ':'))); });
+                             [&](std::string_view item) { return is_among(lowercase(take_until(item, ':')), words); });
 }
 
 bool is_mail_type(std::string_view type) {
-  return is_listed(
+  return is_among(
+      lowercase(type),
       "none all begin end fail requeue array_tasks invalid_depend stage_out time_limit time_limit_50 time_limit_80 "
-      "time_limit_90",
-      lowercase(type));
+      "time_limit_90");
 }
 
 struct ValueSyntax {
@@ -53,7 +49,7 @@ constexpr auto value_syntaxes = std::to_array<ValueSyntax>({
      "write BEGIN, END, FAIL, ALL or NONE"},
     {"exclusive",
      [](const std::string& text) {
-       return text.empty() || is_listed("allocation exclusive mcs oversubscribe topo user", lowercase(text));
+       return text.empty() || is_among(lowercase(text), "allocation exclusive mcs oversubscribe topo user");
      },
      "write --exclusive alone, or with user or mcs"},
     {"core-spec", [](const std::string& text) { return slurm_count(text, 0).has_value(); }, "write a whole number"},
@@ -77,21 +73,15 @@ constexpr auto value_syntaxes = std::to_array<ValueSyntax>({
      },
      "write none, local, rank, map_mem:LIST or mask_mem:LIST"},
     {"open-mode", [](const std::string& text) { return text.find_first_of("aAtT") == 0; }, "write append or truncate"},
-    {"kill-on-invalid-dep", [](const std::string& text) { return is_listed("yes no", lowercase(text)); },
+    {"kill-on-invalid-dep", [](const std::string& text) { return is_among(lowercase(text), "yes no"); },
      "write yes or no"},
     {"wait-all-nodes", [](const std::string& text) { return slurm_count(text, 0).value_or(2) <= 1; }, "write 0 or 1"},
 });
 
 const ValueSyntax* syntax_of(std::string_view option) {
-  static const auto index = [] {
-    std::map<std::string_view, const ValueSyntax*> by_name;
-    for (const ValueSyntax& syntax : value_syntaxes) {
-      for (const std::string_view name : split(syntax.options, ' ')) by_name[name] = &syntax;
-    }
-    return by_name;
-  }();
-  const auto found = index.find(option);
-  return found == index.end() ? nullptr : found->second;
+  const auto* found =
+      std::ranges::find_if(value_syntaxes, [&](const auto& one) { return is_among(option, one.options); });
+  return found == value_syntaxes.end() ? nullptr : found;
 }
 
 bool wants_expansion(const SlurmOption& option) {
@@ -99,7 +89,7 @@ bool wants_expansion(const SlurmOption& option) {
   if (option.name == "comment" || option.name == "extra") return false;
   const std::size_t dollar = value.find('$');
   const bool variable = dollar != std::string::npos && dollar + 1 < value.size();
-  return variable || (value.starts_with("~/") && is_listed("chdir error input output", option.name));
+  return variable || (value.starts_with("~/") && is_among(option.name, "chdir error input output"));
 }
 
 void check_value(const SlurmOption& option, Findings& findings) {
@@ -176,16 +166,13 @@ void check_option_pairs(const SlurmOptions& options, Findings& findings) {
   }
   for (const Need& need : option_needs) {
     const SlurmOption* option = options.find(need.option);
-    if (option == nullptr) continue;
-    const auto others = split(need.any_of, ' ');
-    if (std::ranges::any_of(others, [&](std::string_view name) { return options.has(name); })) continue;
+    if (option == nullptr || options.has_any(need.any_of)) continue;
     report_refusal(need.refused, Rule::incomplete_options, option->place,
-                   format("--{} without an option such as --{}", option->name, others.front()), "add one", findings);
+                   format("--{} without an option such as --{}", option->name, leading_word(need.any_of)), "add one",
+                   findings);
   }
-  const auto minutes = [&](auto name) {
-    return divide_up<Seconds>(parse_slurm_time(options.text(name)).value_or(0), 60);
-  };
-  if (minutes("time") > 0 && minutes("time-min") > minutes("time")) {
+  const Seconds time = slurm_time_limit(options.text("time"));
+  if (time > 0 && slurm_time_limit(options.text("time-min")) > time) {
     report_refusal({}, Rule::conflicting_options, options.find("time-min")->place, "a --time-min above --time",
                    "lower it", findings);
   }
@@ -195,7 +182,7 @@ void check_option_pairs(const SlurmOptions& options, Findings& findings) {
     report_refusal({}, Rule::conflicting_options, options.find("ntasks")->place,
                    "more tasks than --nodes times --ntasks-per-node", "leave one of the three out", findings);
   }
-  if (options.text("nodes") == "0" && !options.has("bb") && !options.has("bbf")) {
+  if (options.text("nodes") == "0" && !options.has_any("bb bbf")) {
     report_refusal({}, Rule::bad_option_value, options.find("nodes")->place, "a job of no nodes", "ask for one or more",
                    findings);
   }

@@ -41,13 +41,7 @@ std::string as_text(const Finding& finding) {
 
 std::string github_escaped(std::string_view text, std::string_view special) {
   std::string escaped;
-  for (const char c : printable(text)) {
-    if (special.find(c) == std::string_view::npos) {
-      escaped += c;
-    } else {
-      escaped += c == '%' ? "%25" : c == ':' ? "%3A" : "%2C";
-    }
-  }
+  for (const char c : printable(text)) escaped += mentions(special, c) ? format("%{:02X}", int{c}) : std::string(1, c);
   return escaped;
 }
 

@@ -13,7 +13,7 @@ namespace {
 bool is_unsafe_folder(std::string_view path) {
   constexpr auto starts = std::to_array<std::string_view>({"/home/", "/tmp/", "/var/tmp/", "/dev/shm/", "/users/"});
   return std::ranges::any_of(starts, [&](std::string_view start) { return path.starts_with(start); }) ||
-         path.find("/build/") != std::string_view::npos || path.find("/.libs/") != std::string_view::npos;
+         mentions_any(path, "/build/ /.libs/");
 }
 
 void check_our_settings(const PluginEntry& plugin, Findings& findings) {

@@ -38,7 +38,7 @@ std::vector<Place> late_directives(const SourcePtr& source, const ShellScript& s
 }  // namespace
 
 bool has_own_directives(const SourcePtr& source) {
-  if (source->text().find("#SBATCH") == std::string::npos) return false;
+  if (!mentions(source->text(), "#SBATCH")) return false;
   Findings not_reported;
   const Directives directives = read_directives(source, not_reported);
   return !directives.components.front().empty() ||

@@ -4,7 +4,6 @@
 
 #include "core/text.hpp"
 #include "seval/lint/site_rules.hpp"
-#include "seval/readers/slurm_values.hpp"
 
 namespace seval {
 namespace {
@@ -132,37 +131,30 @@ void check_fast_schedule(const ConfSettings& settings, Findings& findings) {
 void check_combinations(const Site& site, Findings& findings) {
   const ConfSettings& settings = site.slurm.settings;
   const auto fatal_if = [&](bool condition, std::string_view key, const char* message, const char* fix) {
-    if (condition && settings.find(key) != nullptr) {
-      findings.add(Rule::fatal_combination, settings.find(key)->place, message, fix);
-    }
+    if (condition && settings.has(key)) findings.add(Rule::fatal_combination, site.slurm.place_of(key), message, fix);
   };
-  const auto selects = [&](std::string_view unit) {
-    return settings.has_item("SelectTypeParameters", unit) ||
-           settings.has_item("SelectTypeParameters", format("{}_Memory", unit));
-  };
-  const bool shares_nodes = selects("CR_CPU") || selects("CR_Core") || selects("CR_Socket");
-  const bool linear = site.allocates_whole_nodes(findings.target());
-  const bool contains = settings.has_item("PrologFlags", "Contain") || settings.has_item("PrologFlags", "X11") ||
-                        settings.has_item("PrologFlags", "RunInJob");
   const auto count_items = [&](std::string_view key, std::string_view items) {
     return std::ranges::count_if(split(items, ' '), [&](auto item) { return settings.has_item(key, item); });
   };
-  const auto units = count_items("SelectTypeParameters",
-                                 "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory CR_Memory");
+  const auto count_units = [&](std::string_view units) { return count_items("SelectTypeParameters", units); };
+  const auto node_parts = count_units("CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory");
+  const bool linear = site.allocates_whole_nodes(findings.target());
+  const bool contains = count_items("PrologFlags", "Contain X11 RunInJob") > 0;
   const bool preempts = count_items("PreemptMode", "CANCEL REQUEUE SUSPEND ON") > 0;
 
-  fatal_if(units > 1, "SelectTypeParameters", "Slurm takes only one kind of resource", "write CR_Core_Memory alone");
-  fatal_if(preempts && (settings.find("PreemptType") == nullptr || site.uses("PreemptType", "none")), "PreemptMode",
+  fatal_if(node_parts + count_units("CR_Memory") > 1, "SelectTypeParameters", "Slurm takes only one kind of resource",
+           "write CR_Core_Memory alone");
+  fatal_if(preempts && (!settings.has("PreemptType") || site.uses("PreemptType", "none")), "PreemptMode",
            "Slurm refuses this mode without a PreemptType", "set PreemptType=preempt/partition_prio or preempt/qos");
   fatal_if(!preempts && (site.uses("PreemptType", "qos") || site.uses("PreemptType", "partition_prio")), "PreemptType",
            "Slurm refuses this plugin without a PreemptMode", "set PreemptMode=REQUEUE, CANCEL or SUSPEND,GANG");
-  fatal_if(linear && shares_nodes, "SelectTypeParameters",
+  fatal_if(linear && node_parts > 0, "SelectTypeParameters",
            "slurmctld exits: select/linear gives out whole nodes, not CPUs, cores or sockets",
            "set SelectType=select/cons_tres");
-  fatal_if(site.uses("SelectType", "cons_tres") && !shares_nodes, "SelectTypeParameters",
+  fatal_if(site.uses("SelectType", "cons_tres") && node_parts == 0, "SelectTypeParameters",
            "slurmctld exits: select/cons_tres needs one of CR_CPU, CR_Core and CR_Socket", "write CR_Core_Memory");
-  fatal_if(selects("CR_CPU") && settings.has_item("SelectTypeParameters", "CR_ONE_TASK_PER_CORE"),
-           "SelectTypeParameters", "Slurm refuses CR_ONE_TASK_PER_CORE with CR_CPU", "write CR_Core_Memory");
+  fatal_if(count_units("CR_CPU CR_CPU_Memory") > 0 && count_units("CR_ONE_TASK_PER_CORE") > 0, "SelectTypeParameters",
+           "Slurm refuses CR_ONE_TASK_PER_CORE with CR_CPU", "write CR_Core_Memory");
   fatal_if(linear || site.uses("SelectType", "cons_res"), "MaxNodeCount", "MaxNodeCount needs select/cons_tres",
            "set SelectType=select/cons_tres");
   fatal_if(settings.has_item("TaskPluginParam", "OOMKillStep") && !site.uses("TaskPlugin", "cgroup"), "TaskPluginParam",
@@ -175,8 +167,8 @@ void check_combinations(const Site& site, Findings& findings) {
     fatal_if(site.uses(key, "tmpfs") && !contains, key, "Slurm refuses this plugin without PrologFlags=Contain",
              "add Contain to PrologFlags");
   }
-  fatal_if(settings.has_item("JobAcctGatherParams", "UsePss") && settings.has_item("JobAcctGatherParams", "NoShared"),
-           "JobAcctGatherParams", "Slurm refuses UsePss with NoShared", "keep one of them");
+  fatal_if(count_items("JobAcctGatherParams", "UsePss NoShared") == 2, "JobAcctGatherParams",
+           "Slurm refuses UsePss with NoShared", "keep one of them");
   fatal_if(site.cgroup && site.cgroup->settings.text("CgroupPlugin") == "disabled" && site.uses("TaskPlugin", "cgroup"),
            "TaskPlugin", "slurmd exits: task/cgroup cannot run with CgroupPlugin=disabled in cgroup.conf",
            "remove CgroupPlugin=disabled");
@@ -184,10 +176,10 @@ void check_combinations(const Site& site, Findings& findings) {
 
 void check_required_keys(const Conf& conf, Findings& findings) {
   const Place top{conf.sources.front()};
-  if (conf.settings.find("ClusterName") == nullptr) {
+  if (!conf.settings.has("ClusterName")) {
     findings.add(Rule::missing_key, top, "Slurm does not start without ClusterName", "add ClusterName=NAME");
   }
-  if (conf.settings.find("SlurmctldHost") == nullptr && conf.settings.find("ControlMachine") == nullptr) {
+  if (!conf.settings.has("SlurmctldHost") && !conf.settings.has("ControlMachine")) {
     findings.add(Rule::missing_key, top, "Slurm does not start without SlurmctldHost", "add SlurmctldHost=HOST");
   }
 }
@@ -195,15 +187,12 @@ void check_required_keys(const Conf& conf, Findings& findings) {
 void advise_on_job_control(const Site& site, Findings& findings) {
   const ConfSettings& settings = site.slurm.settings;
   const auto advise_if = [&](bool condition, Rule rule, std::string_view key, const char* message, const char* fix) {
-    const ConfSetting* setting = settings.find(key);
-    if (condition)
-      findings.add(rule, setting != nullptr ? setting->place : Place{site.slurm.sources.front()}, message, fix);
+    if (condition) findings.add(rule, site.slurm.place_of(key), message, fix);
   };
   advise_if(site.uses("ProctrackType", "linuxproc") || site.uses("ProctrackType", "pgid"), Rule::weak_process_tracking,
             "ProctrackType", "a process that detaches itself escapes its job", "set ProctrackType=proctrack/cgroup");
-  advise_if(settings.find("JobAcctGatherType") == nullptr || site.uses("JobAcctGatherType", "none"),
-            Rule::weak_accounting, "JobAcctGatherType", "no job's memory use is recorded",
-            "set JobAcctGatherType=jobacct_gather/cgroup");
+  advise_if(!settings.has("JobAcctGatherType") || site.uses("JobAcctGatherType", "none"), Rule::weak_accounting,
+            "JobAcctGatherType", "no job's memory use is recorded", "set JobAcctGatherType=jobacct_gather/cgroup");
   advise_if(site.uses("JobAcctGatherType", "linux"), Rule::weak_accounting, "JobAcctGatherType",
             "memory use is sampled, so sacct misses short peaks", "set JobAcctGatherType=jobacct_gather/cgroup");
   advise_if(settings.number("KillWait").value_or(30) < 30, Rule::short_kill_wait, "KillWait",

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "seval/lint/job_rules.hpp"
 #include "seval/lint/script_rules.hpp"
+#include "seval/readers/slurm_values.hpp"
 #include "seval/readers/suite.hpp"
 
 namespace seval {
@@ -26,16 +27,14 @@ void check_test(const SuiteTest& test, const Site* site, Findings& findings) {
   check_job_options(options, findings);
   if (const SlurmOption* time = options.find("time"); time == nullptr) {
     options.all.push_back({"time", std::to_string(test.job_minutes()), test.timeout_place});
-  } else if (const Seconds limit = round_up<Seconds>(parse_slurm_time(*time->value).value_or(0), 60);
-             limit > 0 && std::cmp_less(limit, test.timeout)) {
+  } else if (const Seconds limit = slurm_time_limit(*time->value); limit > 0 && std::cmp_less(limit, test.timeout)) {
     findings.add(Rule::yaml_value, time->place,
                  format("Slurm ends the job after {}, before the script's timeout of {} seconds",
                         format_duration(limit), test.timeout),
                  "remove time, so that it follows from run.timeout");
   }
-  const bool has_memory = std::ranges::any_of(options.all, [](const SlurmOption& option) {
-    return option.name == "mem" || option.name.find("mem-per-") != std::string::npos;
-  });
+  const bool has_memory = std::ranges::any_of(
+      options.all, [](const SlurmOption& option) { return option.name == "mem" || mentions(option.name, "mem-per-"); });
   if (test.evaluator && !has_memory) check_roles(*test.evaluator, findings);
   check_job(options, test.evaluator ? &*test.evaluator : nullptr, site, findings);
 }
@@ -102,16 +101,16 @@ void check_yaml(const SourcePtr& source, const Site* site, Findings& findings) {
 }
 
 bool may_be_our_yaml(const Source& source) {
-  const auto has = [&](std::string_view part) { return source.text().find(part) != std::string::npos; };
-  if (has("_per_job") || has("memory_per_trial") || has("crs_compose:")) return true;
+  const std::string& text = source.text();
+  if (mentions_any(text, "_per_job memory_per_trial crs_compose:")) return true;
   bool is_list = false;
   for (std::size_t number = 1; number <= source.line_count(); ++number) {
-    std::string_view line = source.line(number);
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    if (line.starts_with("evaluator:")) return has("jobs:");
+    const std::string_view line = without_byte_order_mark(source.line(number));
+    if (line.starts_with("evaluator:")) return mentions(text, "jobs:");
     is_list = is_list || line.starts_with("- ");
   }
-  return is_list && has(" run:") && (has("script:") || has("timeout:")) && !has("\njobs:") && !has("\nsteps:");
+  return is_list && mentions(text, " run:") && mentions_any(text, "script: timeout:") &&
+         !mentions_any(text, "\njobs: \nsteps:");
 }
 
 }  // namespace seval

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <map>
 #include <utility>
 
 #include "core/text.hpp"
@@ -16,8 +17,8 @@ namespace {
 
 std::optional<bool> conf_boolean(std::string_view value) {
   const std::string word = lowercase(value);
-  if (word == "yes" || word == "up" || word == "true" || word == "1") return true;
-  if (word == "no" || word == "down" || word == "false" || word == "0") return false;
+  if (is_among(word, "yes up true 1")) return true;
+  if (is_among(word, "no down false 0")) return false;
   return std::nullopt;
 }
 
@@ -50,8 +51,7 @@ std::string_view expected_value(const ConfKey& key, const std::string& value) {
   if (conf_number(value, key.type)) return {};
   if (key.type == KeyType::real) return "a number with no unit or % sign";
   if (key.type == KeyType::uint16) return "a whole number up to 65535";
-  return key.name.find("Mem") != std::string_view::npos ? "a whole number of megabytes, with no unit"
-                                                        : "a whole number";
+  return mentions(key.name, "Mem") ? "a whole number of megabytes, with no unit" : "a whole number";
 }
 
 // A line with its continuations joined, and its comments and escapes taken out.
@@ -99,17 +99,16 @@ std::optional<ConfPair> take_pair(std::string_view& rest) {
   const auto is_key = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
   const std::string_view key(rest.begin(), std::ranges::find_if_not(rest, is_key));
   std::string_view text = after_spaces(rest.substr(key.size()));
-  if (!text.empty() && std::string_view("-*+/").find(text.front()) != std::string_view::npos) text.remove_prefix(1);
+  if (!text.empty() && mentions("-*+/", text.front())) text.remove_prefix(1);
   if (key.empty() || !text.starts_with('=')) return std::nullopt;
   text = after_spaces(text.substr(1));
   if (text.empty()) return std::nullopt;
   const std::size_t quote = text.starts_with('"') ? text.find('"', 1) : std::string_view::npos;
-  if (quote != std::string_view::npos &&
-      (quote + 1 == text.size() || c_spaces.find(text[quote + 1]) != std::string_view::npos)) {
+  if (quote != std::string_view::npos && (quote + 1 == text.size() || mentions(c_spaces, text[quote + 1]))) {
     rest = text.substr(quote + 1);
     return ConfPair{key, text.substr(1, quote - 1)};
   }
-  const std::string_view value = text.substr(0, text.find_first_of(c_spaces));
+  const std::string_view value = leading_word(text);
   rest = text.substr(value.size());
   return ConfPair{key, value};
 }
@@ -127,7 +126,7 @@ class ConfReader {
 
  private:
   void read_file(const SourcePtr& source) {
-    if (source->text().find('\0') != std::string::npos) {
+    if (mentions(source->text(), '\0')) {
       findings_->add(Rule::conf_syntax, place_at(source, source->text().find('\0')),
                      "the file holds NUL bytes, as UTF-16 does, and Slurm reads no line past one",
                      "save it as UTF-8 with no byte order mark");
@@ -141,7 +140,7 @@ class ConfReader {
     for (std::size_t number = 1; number <= source->line_count();) {
       if (findings_->full(source)) return includes_.mark_incomplete();
       read_logical_line(*source, number, line);
-      const std::string_view first = std::string_view(line.text).substr(0, line.text.find_first_of(c_spaces));
+      const std::string_view first = leading_word(line.text);
       if (equal_ignoring_case(first, "include")) {
         include(place_at(source, line.offsets.front()), trim(std::string_view(line.text).substr(first.size())));
       } else {
@@ -204,7 +203,7 @@ class ConfReader {
   }
 
   void report_stray_text(const Place& place, std::string_view rest) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(c_spaces));
+    const std::string_view word = leading_word(rest);
     if (equal_ignoring_case(word, "include")) {
       findings_->add(Rule::conf_syntax, place, "Include must start in the first column", "remove what is before it");
       includes_.mark_incomplete();
@@ -223,9 +222,7 @@ class ConfReader {
       if (findings_->require(key->accepted, Rule::unknown_key, place, key->name, "remove it") &&
           key->obsolete_from <= std::min(target.last, key->accepted.last)) {
         findings_->add(Rule::obsolete_key, place,
-                       format("Slurm ignores {} from {} on", key->name,
-                              to_string(Releases{key->obsolete_from, key->obsolete_from})),
-                       "remove it");
+                       format("Slurm ignores {} from {} on", key->name, release_text(key->obsolete_from)), "remove it");
       }
       return key;
     }
@@ -258,7 +255,7 @@ class ConfReader {
     ConfRecord& defaults = defaults_[record.section];
     record.damaged = record.damaged || defaults.damaged;
     for (const ConfSetting& setting : defaults.settings.all) {
-      if (record.settings.find(setting.key) != nullptr) continue;
+      if (record.settings.has(setting.key)) continue;
       record.settings.all.push_back(setting);
       inherited_bytes_ += setting.value.size();
     }
@@ -306,6 +303,13 @@ std::optional<double> ConfSettings::number(std::string_view key) const {
 
 bool ConfSettings::has_item(std::string_view key, std::string_view item) const {
   return std::ranges::any_of(split(text(key), ','), [&](auto one) { return equal_ignoring_case(one, item); });
+}
+
+Place Conf::place_of(std::string_view keys) const {
+  for (const std::string_view key : split(keys, ' ')) {
+    if (const ConfSetting* setting = settings.find(key)) return setting->place;
+  }
+  return {sources.front()};
 }
 
 Conf read_conf(const SourcePtr& source, Section section, Findings& findings) {

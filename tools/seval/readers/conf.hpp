@@ -1,8 +1,6 @@
 // slurm.conf and cgroup.conf, read as Slurm reads them.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +22,7 @@ struct ConfSettings {
   std::vector<ConfSetting> all;
 
   const ConfSetting* find(std::string_view key) const;
+  bool has(std::string_view key) const { return find(key) != nullptr; }
   std::string_view text(std::string_view key) const;
   bool is_on(std::string_view key) const;
   // UNLIMITED is infinity.
@@ -45,6 +44,9 @@ struct Conf {
   ConfSettings settings;
   std::vector<ConfRecord> records;
   bool complete = true;  // every included file was read
+
+  // Where the first of these space-separated keys is set, or else the top of the file.
+  Place place_of(std::string_view keys) const;
 };
 
 // `section` is Section::slurm or Section::cgroup. Reports what Slurm's parser would refuse.

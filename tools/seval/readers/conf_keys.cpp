@@ -1,6 +1,7 @@
 #include "seval/readers/conf_keys.hpp"
 
 #include <array>
+#include <climits>
 #include <map>
 #include <string>
 #include <utility>
@@ -10,175 +11,122 @@
 namespace seval {
 namespace {
 
-constexpr int never = 9999;
-
 struct KeyGroup {
   Section section;
   KeyType type;
-  Releases accepted;
-  int obsolete_from;
   std::string_view names;
+  Releases accepted{};
+  int obsolete_from = INT_MAX;
 };
 
 // From the s_p_options_t tables in read_config.c and cgroup.c, at the last tag of each release.
 // clang-format off
 constexpr auto key_groups = std::to_array<KeyGroup>({
-    {Section::slurm, KeyType::boolean, {}, never,
-     "AllowSpecResourcesUsage DisableRootJobs PriorityFavorSmall TrackWCKey UsePAM"},
-    {Section::slurm, KeyType::list, {}, never,
+    {Section::slurm, KeyType::boolean, "AllowSpecResourcesUsage DisableRootJobs PriorityFavorSmall TrackWCKey UsePAM"},
+    {Section::slurm, KeyType::list,
      "DownNodes Epilog EpilogSlurmctld NodeName NodeSet PartitionName Prolog PrologSlurmctld SlurmctldHost"},
-    {Section::slurm, KeyType::text, {}, never,
+    {Section::slurm, KeyType::text,
      "AccountingStorageBackupHost AccountingStorageEnforce AccountingStorageExternalHost AccountingStorageHost "
      "AccountingStorageParameters AccountingStoragePass AccountingStorageTRES AccountingStorageType "
      "AccountingStoreFlags AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInfinibandType "
      "AcctGatherInterconnectType AcctGatherProfileType AuthAltParameters AuthAltTypes AuthInfo AuthType BackupAddr "
      "BackupController BcastExclude BcastParameters BurstBufferParameters BurstBufferType CliFilterPlugins "
-     "ClusterName CommunicationParameters ControlAddr ControlMachine CpuFreqDef CpuFreqGovernors CredType "
-     "CryptoType DebugFlags DependencyParameters EnforcePartLimits FederationParameters GpuFreqDef GresTypes "
+     "ClusterName CommunicationParameters ControlAddr ControlMachine CpuFreqDef CpuFreqGovernors CredType CryptoType "
+     "DebugFlags DependencyParameters EnforcePartLimits FederationParameters GpuFreqDef GresTypes "
      "HealthCheckNodeState HealthCheckProgram InteractiveStepOptions JobAcctGatherFrequency JobAcctGatherParams "
      "JobAcctGatherType JobCompHost JobCompLoc JobCompParams JobCompPass JobCompType JobCompUser JobContainerType "
-     "JobSubmitPlugins LaunchParameters LaunchType Licenses LogTimeFormat MailDomain MailProg MCSParameters "
-     "MCSPlugin MpiDefault MpiParams NodeFeaturesPlugins PluginDir PlugStackConfig PreemptExemptTime PreemptMode "
-     "PreemptType PrEpParameters PrEpPlugins PriorityCalcPeriod PriorityDecayHalfLife PriorityFlags PriorityMaxAge "
-     "PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType "
-     "PriorityUsageResetPeriod PriorityWeightTRES PrivateData ProctrackType PrologFlags PropagateResourceLimits "
-     "PropagateResourceLimitsExcept RebootProgram ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram "
-     "ResumeProgram ResvEpilog ResvProlog RoutePlugin SbcastParameters SchedulerParameters SchedulerType "
-     "ScronParameters SelectType SelectTypeParameters SlurmctldAddr SlurmctldDebug SlurmctldLogFile "
-     "SlurmctldParameters SlurmctldPidFile SlurmctldPort SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg "
-     "SlurmctldSyslogDebug SlurmdDebug SlurmdLogFile SlurmdParameters SlurmdPidFile SlurmdSpoolDir "
-     "SlurmdSyslogDebug SlurmdUser SlurmSchedLogFile SlurmUser SrunEpilog SrunPortRange SrunProlog "
-     "StateSaveLocation SuspendExcNodes SuspendExcParts SuspendProgram SuspendTime SwitchParameters SwitchType "
-     "TaskEpilog TaskPlugin TaskPluginParam TaskProlog TmpFS TopologyParam TopologyPlugin UnkillableStepProgram "
-     "X11Parameters"},
-    {Section::slurm, KeyType::uint16, {}, never,
+     "JobSubmitPlugins LaunchParameters LaunchType Licenses LogTimeFormat MailDomain MailProg MCSParameters MCSPlugin "
+     "MpiDefault MpiParams NodeFeaturesPlugins PluginDir PlugStackConfig PreemptExemptTime PreemptMode PreemptType "
+     "PrEpParameters PrEpPlugins PriorityCalcPeriod PriorityDecayHalfLife PriorityFlags PriorityMaxAge "
+     "PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType PriorityUsageResetPeriod "
+     "PriorityWeightTRES PrivateData ProctrackType PrologFlags PropagateResourceLimits PropagateResourceLimitsExcept "
+     "RebootProgram ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram ResumeProgram ResvEpilog ResvProlog "
+     "RoutePlugin SbcastParameters SchedulerParameters SchedulerType ScronParameters SelectType SelectTypeParameters "
+     "SlurmctldAddr SlurmctldDebug SlurmctldLogFile SlurmctldParameters SlurmctldPidFile SlurmctldPort "
+     "SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg SlurmctldSyslogDebug SlurmdDebug SlurmdLogFile SlurmdParameters "
+     "SlurmdPidFile SlurmdSpoolDir SlurmdSyslogDebug SlurmdUser SlurmSchedLogFile SlurmUser SrunEpilog SrunPortRange "
+     "SrunProlog StateSaveLocation SuspendExcNodes SuspendExcParts SuspendProgram SuspendTime SwitchParameters "
+     "SwitchType TaskEpilog TaskPlugin TaskPluginParam TaskProlog TmpFS TopologyParam TopologyPlugin "
+     "UnkillableStepProgram X11Parameters"},
+    {Section::slurm, KeyType::uint16,
      "AccountingStoragePort AcctGatherNodeFreq BatchStartTimeout CompleteWait EioTimeout FairShareDampeningFactor "
      "FastSchedule GroupUpdateForce GroupUpdateTime HealthCheckInterval InactiveLimit JobFileAppend JobRequeue "
      "KillOnBadExit KillWait MaxTasksPerNode MessageTimeout OverTimeLimit PrologEpilogTimeout PropagatePrioProcess "
      "ResumeRate ResumeTimeout ResvOverRun ReturnToService SchedulerTimeSlice SlurmctldTimeout SlurmdTimeout "
-     "SlurmSchedLogLevel SuspendRate SuspendTimeout TCPTimeout TreeWidth UnkillableStepTimeout VSizeFactor "
-     "WaitTime"},
-    {Section::slurm, KeyType::uint32, {}, never,
+     "SlurmSchedLogLevel SuspendRate SuspendTimeout TCPTimeout TreeWidth UnkillableStepTimeout VSizeFactor WaitTime"},
+    {Section::slurm, KeyType::uint32,
      "EpilogMsgTime FirstJobId JobCompPort KeepAliveTime MaxArraySize MaxDBDMsgs MaxJobCount MaxJobId MaxNodeCount "
      "MaxStepCount MinJobAge PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize "
      "PriorityWeightPartition PriorityWeightQOS SlurmdPort"},
-    {Section::slurm, KeyType::uint64, {}, never,
+    {Section::slurm, KeyType::uint64,
      "DefCPUPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode MaxMemPerCPU MaxMemPerNode"},
-    {Section::slurm, KeyType::text, {}, 2311,
-     "ExtSensorsType JobCredentialPrivateKey JobCredentialPublicCertificate"},
-    {Section::slurm, KeyType::uint16, {}, 2311,
-     "ExtSensorsFreq"},
-    {Section::slurm, KeyType::text, {}, 2405,
-     "CoreSpecPlugin PowerParameters PowerPlugin"},
-    {Section::slurm, KeyType::uint16, {}, 2505,
-     "GetEnvTimeout"},
-    {Section::slurm, KeyType::text, {}, 2511,
-     "AccountingStorageUser"},
-    {Section::slurm, KeyType::text, until(2205), never,
-     "SlurmctldPlugstack"},
-    {Section::slurm, KeyType::text, until(2311), 2205,
-     "SchedulerAuth"},
-    {Section::slurm, KeyType::list, until(2411), never,
-     "FrontendName"},
-    {Section::slurm, KeyType::text, since(2302), never,
-     "PreemptParameters SuspendExcStates"},
-    {Section::slurm, KeyType::uint32, since(2302), never,
-     "MaxBatchRequeue"},
-    {Section::slurm, KeyType::text, since(2405), never,
-     "HashPlugin TLSParameters TLSType"},
-    {Section::slurm, KeyType::text, since(2411), never,
-     "CertmgrParameters CertmgrType DataParserParameters"},
-    {Section::slurm, KeyType::text, since(2505), never,
-     "CertgenParameters CertgenType"},
-    {Section::slurm, KeyType::uint16, since(2505), never,
-     "EpilogTimeout PrologTimeout"},
-    {Section::slurm, KeyType::text, since(2511), never,
-     "CliFilterParameters HttpParserType JobCompPassScript MetricsType NamespaceType UrlParserType"},
-    {Section::slurm, KeyType::list, since(2605), never,
-     "PowerAction"},
-    {Section::slurm, KeyType::text, since(2605), never,
-     "LicenseParameters MetricsAuthUsers MetricsParameters SlurmctldHttpAuthParameters SlurmdHttpAuthParameters"},
-    {Section::slurm, KeyType::uint16, since(2605), never,
-     "HealthCheckTimeout"},
-    {Section::node, KeyType::text, {}, never,
+    {Section::slurm, KeyType::text, "ExtSensorsType JobCredentialPrivateKey JobCredentialPublicCertificate", {}, 2311},
+    {Section::slurm, KeyType::uint16, "ExtSensorsFreq", {}, 2311},
+    {Section::slurm, KeyType::text, "CoreSpecPlugin PowerParameters PowerPlugin", {}, 2405},
+    {Section::slurm, KeyType::uint16, "GetEnvTimeout", {}, 2505},
+    {Section::slurm, KeyType::text, "AccountingStorageUser", {}, 2511},
+    {Section::slurm, KeyType::text, "SlurmctldPlugstack", until(2205)},
+    {Section::slurm, KeyType::text, "SchedulerAuth", until(2311), 2205},
+    {Section::slurm, KeyType::list, "FrontendName", until(2411)},
+    {Section::slurm, KeyType::text, "PreemptParameters SuspendExcStates", since(2302)},
+    {Section::slurm, KeyType::uint32, "MaxBatchRequeue", since(2302)},
+    {Section::slurm, KeyType::text, "HashPlugin TLSParameters TLSType", since(2405)},
+    {Section::slurm, KeyType::text, "CertmgrParameters CertmgrType DataParserParameters", since(2411)},
+    {Section::slurm, KeyType::text, "CertgenParameters CertgenType", since(2505)},
+    {Section::slurm, KeyType::uint16, "EpilogTimeout PrologTimeout", since(2505)},
+    {Section::slurm, KeyType::text,
+     "CliFilterParameters HttpParserType JobCompPassScript MetricsType NamespaceType UrlParserType", since(2511)},
+    {Section::slurm, KeyType::list, "PowerAction", since(2605)},
+    {Section::slurm, KeyType::text,
+     "LicenseParameters MetricsAuthUsers MetricsParameters SlurmctldHttpAuthParameters SlurmdHttpAuthParameters", since(2605)},
+    {Section::slurm, KeyType::uint16, "HealthCheckTimeout", since(2605)},
+    {Section::node, KeyType::text,
      "BcastAddr CpuBind CPUSpecList Feature Features Gres NodeAddr NodeHostname Port Reason State TRESWeights"},
-    {Section::node, KeyType::uint16, {}, never,
+    {Section::node, KeyType::uint16,
      "Boards CoreSpecCount CoresPerSocket CPUs Procs Sockets SocketsPerBoard ThreadsPerCore"},
-    {Section::node, KeyType::uint32, {}, never,
-     "TmpDisk Weight"},
-    {Section::node, KeyType::uint64, {}, never,
-     "MemSpecLimit RealMemory"},
-    {Section::node, KeyType::uint16, since(2405), never,
-     "RestrictedCoresPerGPU"},
-    {Section::node, KeyType::text, since(2505), never,
-     "Topology"},
-    {Section::node, KeyType::text, since(2511), never,
-     "GresConf Parameters"},
-    {Section::node, KeyType::text, since(2605), never,
-     "SuspendTime"},
-    {Section::partition, KeyType::boolean, {}, never,
-     "Default DisableRootJobs ExclusiveUser Hidden LLN ReqResv RootOnly"},
-    {Section::partition, KeyType::text, {}, never,
-     "AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DefaultTime DenyAccounts DenyQos MaxTime "
-     "Nodes OverSubscribe OverTimeLimit PreemptMode QOS SelectTypeParameters Shared State SuspendTime "
-     "TRESBillingWeights"},
-    {Section::partition, KeyType::uint16, {}, never,
-     "Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout"},
-    {Section::partition, KeyType::uint32, {}, never,
-     "GraceTime MaxCPUsPerNode MaxNodes MinNodes"},
-    {Section::partition, KeyType::uint64, {}, never,
+    {Section::node, KeyType::uint32, "TmpDisk Weight"},
+    {Section::node, KeyType::uint64, "MemSpecLimit RealMemory"},
+    {Section::node, KeyType::uint16, "RestrictedCoresPerGPU", since(2405)},
+    {Section::node, KeyType::text, "Topology", since(2505)},
+    {Section::node, KeyType::text, "GresConf Parameters", since(2511)},
+    {Section::node, KeyType::text, "SuspendTime", since(2605)},
+    {Section::partition, KeyType::boolean, "Default DisableRootJobs ExclusiveUser Hidden LLN ReqResv RootOnly"},
+    {Section::partition, KeyType::text,
+     "AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DefaultTime DenyAccounts DenyQos MaxTime Nodes "
+     "OverSubscribe OverTimeLimit PreemptMode QOS SelectTypeParameters Shared State SuspendTime TRESBillingWeights"},
+    {Section::partition, KeyType::uint16, "Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout"},
+    {Section::partition, KeyType::uint32, "GraceTime MaxCPUsPerNode MaxNodes MinNodes"},
+    {Section::partition, KeyType::uint64,
      "DefCPUPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode MaxMemPerCPU MaxMemPerNode"},
-    {Section::partition, KeyType::boolean, since(2302), never,
-     "PowerDownOnIdle"},
-    {Section::partition, KeyType::uint32, since(2302), never,
-     "MaxCPUsPerSocket"},
-    {Section::partition, KeyType::boolean, since(2405), never,
-     "ExclusiveTopo"},
-    {Section::partition, KeyType::text, since(2505), never,
-     "Topology"},
-    {Section::partition, KeyType::text, since(2605), never,
-     "Exclusive"},
-    {Section::node_set, KeyType::text, {}, never,
-     "Feature Nodes"},
-    {Section::down_nodes, KeyType::text, {}, never,
-     "Reason State"},
-    {Section::front_end, KeyType::text, until(2411), never,
-     "AllowGroups AllowUsers DenyGroups DenyUsers FrontendAddr Reason State"},
-    {Section::front_end, KeyType::uint16, until(2411), never,
-     "Port"},
-    {Section::power_action, KeyType::text, since(2605), never,
-     "Location Program"},
-    {Section::cgroup, KeyType::boolean, {}, never,
+    {Section::partition, KeyType::boolean, "PowerDownOnIdle", since(2302)},
+    {Section::partition, KeyType::uint32, "MaxCPUsPerSocket", since(2302)},
+    {Section::partition, KeyType::boolean, "ExclusiveTopo", since(2405)},
+    {Section::partition, KeyType::text, "Topology", since(2505)},
+    {Section::partition, KeyType::text, "Exclusive", since(2605)},
+    {Section::node_set, KeyType::text, "Feature Nodes"},
+    {Section::down_nodes, KeyType::text, "Reason State"},
+    {Section::front_end, KeyType::text,
+     "AllowGroups AllowUsers DenyGroups DenyUsers FrontendAddr Reason State", until(2411)},
+    {Section::front_end, KeyType::uint16, "Port", until(2411)},
+    {Section::power_action, KeyType::text, "Location Program", since(2605)},
+    {Section::cgroup, KeyType::boolean,
      "ConstrainCores ConstrainDevices ConstrainRAMSpace ConstrainSwapSpace IgnoreSystemd IgnoreSystemdOnFailure "
      "MemoryLimitEnforcement"},
-    {Section::cgroup, KeyType::real, {}, never,
+    {Section::cgroup, KeyType::real,
      "AllowedRAMSpace AllowedSwapSpace MaxRAMPercent MaxSwapPercent MemoryLimitThreshold"},
-    {Section::cgroup, KeyType::text, {}, never,
-     "AllowedDevicesFile CgroupMountpoint CgroupPlugin"},
-    {Section::cgroup, KeyType::uint64, {}, never,
-     "MemorySwappiness MinRAMSpace"},
-    {Section::cgroup, KeyType::boolean, {}, 2311,
-     "CgroupAutomount"},
-    {Section::cgroup, KeyType::boolean, until(2302), never,
-     "ConstrainKmemSpace"},
-    {Section::cgroup, KeyType::real, until(2302), never,
-     "AllowedKmemSpace MaxKmemPercent"},
-    {Section::cgroup, KeyType::uint64, until(2302), never,
-     "MinKmemSpace"},
-    {Section::cgroup, KeyType::boolean, since(2302), never,
-     "EnableControllers"},
-    {Section::cgroup, KeyType::boolean, {2302, 2302}, never,
-     "RootOwnedCgroups"},
-    {Section::cgroup, KeyType::boolean, since(2311), never,
-     "SignalChildrenProcesses"},
-    {Section::cgroup, KeyType::uint64, since(2405), never,
-     "SystemdTimeout"},
-    {Section::cgroup, KeyType::text, since(2505), never,
-     "EnableExtraControllers"},
-    {Section::cgroup, KeyType::text, since(2511), never,
-     "CgroupSlice"},
-    {Section::cgroup, KeyType::boolean, since(2605), never,
-     "CgroupJobIdPaths"},
+    {Section::cgroup, KeyType::text, "AllowedDevicesFile CgroupMountpoint CgroupPlugin"},
+    {Section::cgroup, KeyType::uint64, "MemorySwappiness MinRAMSpace"},
+    {Section::cgroup, KeyType::boolean, "CgroupAutomount", {}, 2311},
+    {Section::cgroup, KeyType::boolean, "ConstrainKmemSpace", until(2302)},
+    {Section::cgroup, KeyType::real, "AllowedKmemSpace MaxKmemPercent", until(2302)},
+    {Section::cgroup, KeyType::uint64, "MinKmemSpace", until(2302)},
+    {Section::cgroup, KeyType::boolean, "EnableControllers", since(2302)},
+    {Section::cgroup, KeyType::boolean, "RootOwnedCgroups", {2302, 2302}},
+    {Section::cgroup, KeyType::boolean, "SignalChildrenProcesses", since(2311)},
+    {Section::cgroup, KeyType::uint64, "SystemdTimeout", since(2405)},
+    {Section::cgroup, KeyType::text, "EnableExtraControllers", since(2505)},
+    {Section::cgroup, KeyType::text, "CgroupSlice", since(2511)},
+    {Section::cgroup, KeyType::boolean, "CgroupJobIdPaths", since(2605)},
 });
 // clang-format on
 

@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t max_directive_bytes = std::size_t{256} << 10U;
 constexpr std::size_t max_components = 128;
 
-bool is_c_space(char c) { return c_spaces.find(c) != std::string_view::npos; }
-
 void check_script_bytes(const SourcePtr& source, Findings& findings) {
   const std::string& text = source->text();
   const auto refuse = [&](std::size_t offset, std::string_view what, const char* fix) {
@@ -36,14 +34,14 @@ void check_script_bytes(const SourcePtr& source, Findings& findings) {
 // Such as an indented "#SBATCH --mem=1G", or "#SBTACH --mem=1G". "##SBATCH" and "# SBATCH" are off on purpose.
 void check_near_directive(const Place& place, std::string_view line, Findings& findings) {
   const std::string_view text = trim(line);
-  const std::string_view marker = text.substr(0, text.find_first_of(c_spaces));
+  const std::string_view marker = leading_word(text);
   const std::string_view rest = trim(text.substr(marker.size()));
   if (!rest.starts_with('-') || marker.starts_with("##") || marker.starts_with("#!") || marker == "sbatch") return;
   constexpr std::array<std::string_view, 1> right{"#SBATCH"};
   if (!nearest(marker, right) || (marker != "SBATCH" && !marker.starts_with('#'))) return;
   // "#sbatch --array=1-3 job.sh" is a note on how to submit.
   const std::string_view last = rest.substr(rest.find_last_of(c_spaces) + 1);
-  if (marker == "#sbatch" && !last.starts_with('-') && last.find('.') != std::string_view::npos) return;
+  if (marker == "#sbatch" && !last.starts_with('-') && mentions(last, '.')) return;
   const bool indented = marker == "#SBATCH";
   findings.add(Rule::directive_ignored, {place.source, place.line, line.find(marker) + 1},
                indented ? "sbatch ignores an indented directive" : format("sbatch ignores {}", quote(marker)),
@@ -56,10 +54,10 @@ std::string take_directive_word(std::string_view line, std::size_t& at, const Pl
   char quote = '\0';
   // From 24.05 on, a backslash keeps a space in the word.
   const bool escapes_space = findings.target().overlaps(since(2405));
-  for (; at < line.size() && (quote != '\0' || (!is_c_space(line[at]) && line[at] != '#')); ++at) {
+  for (; at < line.size() && (quote != '\0' || (!mentions(c_spaces, line[at]) && line[at] != '#')); ++at) {
     if (line[at] == '\\') {
       if (++at == line.size()) break;
-      if (quote == '\0' && is_c_space(line[at]) && (!escapes_space || line[at] != ' ')) break;
+      if (quote == '\0' && mentions(c_spaces, line[at]) && (!escapes_space || line[at] != ' ')) break;
       word += line[at];
     } else if (quote == '\0' ? line[at] == '"' || line[at] == '\'' : line[at] == quote) {
       quote = quote == '\0' ? line[at] : '\0';
@@ -67,16 +65,14 @@ std::string take_directive_word(std::string_view line, std::size_t& at, const Pl
       word += line[at];
     }
   }
-  if (quote == '\0') return word;
-  findings.add(Rule::directive_syntax, place, "sbatch refuses a quote that is not closed on its line",
-               "close it, or put a backslash before it");
+  if (quote != '\0') {
+    findings.add(Rule::directive_syntax, place, "sbatch refuses a quote that is not closed on its line",
+                 "close it, or put a backslash before it");
+  }
   return word;
 }
 
-bool is_component_separator(std::string_view text) {
-  const std::string_view word = text.substr(0, text.find_first_of(c_spaces));
-  return equal_ignoring_case(word, "hetjob") || equal_ignoring_case(word, "packjob");
-}
+bool is_component_separator(std::string_view text) { return is_among(lowercase(leading_word(text)), "hetjob packjob"); }
 
 void read_directive(const Place& start, std::size_t at, Directives& directives, Findings& findings) {
   const std::string_view line = start.source->line(start.line);
@@ -120,7 +116,7 @@ Directives read_directives(const SourcePtr& source, Findings& findings) {
                    "use fewer");
       return {};
     }
-    if (number == 1 && line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    if (number == 1) line = without_byte_order_mark(line);
     check_near_directive({source, number}, line, findings);
     const std::size_t first = line.find_first_not_of(c_spaces);
     if (first != std::string_view::npos && line[first] != '#') {

@@ -48,12 +48,12 @@ void Findings::add(Rule rule, const Place& place, std::string message, std::stri
 bool Findings::require(Releases accepted, Rule rule, const Place& place, std::string_view what, std::string fix) {
   const bool usable = accepted.overlaps(target_);
   if (!usable && accepted.first > target_.last) {
-    add(rule, place, format("{} needs Slurm {} or later", what, to_string(Releases{accepted.first, accepted.first})),
+    add(rule, place, format("{} needs Slurm {} or later", what, release_text(accepted.first)),
         "remove it, or upgrade Slurm");
   } else if (accepted.last < target_.last) {
     const int removed = *std::ranges::upper_bound(known_releases, accepted.last);
-    add(usable ? Rule::removed_later : rule, place,
-        format("Slurm {} and later refuse {}", to_string(Releases{removed, removed}), what), std::move(fix));
+    add(usable ? Rule::removed_later : rule, place, format("Slurm {} and later refuse {}", release_text(removed), what),
+        std::move(fix));
   }
   return usable;
 }
@@ -69,13 +69,13 @@ SourcePtr Findings::read(const std::string& path) {
     return make_source(path, std::move(*text));
   }
   if (text) {
-    add(Rule::unreadable_file, {make_source(path, "")},
-        "the lines end in carriage returns alone, so they are read as one", "save the file with Unix line ends");
+    add(Rule::unreadable_file, place_of_path(path), "the lines end in carriage returns alone, so they are read as one",
+        "save the file with Unix line ends");
   } else if (cause != 0) {
-    add(Rule::unreadable_file, {make_source(path, "")}, format("cannot read the file: {}", std::strerror(cause)),
+    add(Rule::unreadable_file, place_of_path(path), format("cannot read the file: {}", std::strerror(cause)),
         "check the path and its permissions");
   } else {
-    add(Rule::input_limit, {make_source(path, "")}, "the file is larger than the limit of 16 MiB", "make it smaller");
+    add(Rule::input_limit, place_of_path(path), "the file is larger than the limit of 16 MiB", "make it smaller");
   }
   return nullptr;
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "node/system.hpp"
 #include "seval/readers/includes.hpp"
 
 namespace seval {
@@ -20,21 +21,16 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
   namespace fs = std::filesystem;
   std::vector<std::string> paths{""};
   for (const fs::path& part : fs::path(pattern)) {
-    const bool wild = part.native().find_first_of("*?[") != std::string::npos;
-    std::error_code ignored;
+    const bool wild = mentions_any(part.native(), "* ? [");
     for (const std::string& folder : std::exchange(paths, {})) {
-      if (!wild && fs::exists(folder / part, ignored)) paths.push_back(folder / part);
+      if (!wild && file_exists(folder / part)) paths.push_back(folder / part);
       if (!wild || paths.size() > max_plugins) continue;
-      for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
-        const fs::path name = entry.path().filename();
-        if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) paths.push_back(folder / name);
+      for (const std::string& name : list_folder(folder.empty() ? "." : folder).value_or({})) {
+        if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) paths.push_back(fs::path(folder) / name);
       }
     }
   }
-  std::erase_if(paths, [](const std::string& path) {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored);
-  });
+  std::erase_if(paths, folder_exists);
   std::ranges::sort(paths);
   return paths;
 }

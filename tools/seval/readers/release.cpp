@@ -6,15 +6,17 @@ namespace seval {
 
 Result<Releases> parse_release(std::string_view text) {
   for (const int release : known_releases) {
-    const Releases one{release, release};
-    if (text == to_string(one) || text.starts_with(to_string(one) + ".")) return one;
+    if (text == release_text(release) || text.starts_with(release_text(release) + "."))
+      return Releases{release, release};
   }
   return fail("{} is not a Slurm release from {}", quote(text), to_string(Releases{}));
 }
 
+std::string release_text(int release) { return std::to_string(release).insert(2, "."); }
+
 std::string to_string(Releases releases) {
-  const auto name = [](int release) { return std::to_string(release).insert(2, "."); };
-  return releases.first == releases.last ? name(releases.first) : name(releases.first) + " to " + name(releases.last);
+  const std::string first = release_text(releases.first);
+  return releases.first == releases.last ? first : first + " to " + release_text(releases.last);
 }
 
 }  // namespace seval

@@ -26,7 +26,8 @@ constexpr Releases until(int release) { return {known_releases.front(), release}
 // Reads "24.11" or "24.11.5", if it is in known_releases.
 Result<Releases> parse_release(std::string_view text);
 
-// "24.11", or "22.05 to 26.05".
+std::string release_text(int release);  // "24.11"
+// That, or "22.05 to 26.05".
 std::string to_string(Releases releases);
 
 }  // namespace seval

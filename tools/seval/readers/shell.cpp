@@ -1,10 +1,11 @@
 #include "seval/readers/shell.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <utility>
+
+#include "seval/readers/words.hpp"
 
 namespace seval {
 namespace {
@@ -73,9 +74,8 @@ class ShellScanner {
     ++words_;
     if (role == Role::here_document) delimiters_.push_back(done.text);
     if (role != Role::argument) return;
-    constexpr std::array<std::string_view, 10> keywords{"if",    "then", "else", "elif", "while",
-                                                        "until", "do",   "{",    "!",    "time"};
-    const bool keyword = level().command.words.empty() && std::ranges::count(keywords, done.text) > 0;
+    const bool keyword =
+        level().command.words.empty() && is_among(done.text, "if then else elif while until do { ! time");
     level().command.words.push_back(std::move(done));
     if (keyword) emit();
   }
@@ -136,7 +136,7 @@ class ShellScanner {
       take_until('\n');
       return true;
     }
-    if (std::string_view(" \t\r\n;&|()<>").find(next) == std::string_view::npos) return take("\\\n");
+    if (!mentions(" \t\r\n;&|()<>", next)) return take("\\\n");
     if (scan_redirection()) return true;
     if (take(" ") || take("\t") || take("\r")) {
       end_word();

@@ -26,7 +26,7 @@ NodeShape describe_node(const ConfRecord& record) {
     return std::min<std::uint64_t>(whole_number(settings, key, otherwise), UINT16_MAX);
   };
   const std::uint64_t sockets = factor("Sockets", factor("Boards", 1) * factor("SocketsPerBoard", 1));
-  const bool memory_is_known = settings.find("RealMemory") == nullptr || settings.number("RealMemory");
+  const bool memory_is_known = !settings.has("RealMemory") || settings.number("RealMemory");
   const std::uint64_t real = whole_number(settings, "RealMemory", 1);
   const std::uint64_t kept = whole_number(settings, "MemSpecLimit", 0);
   return {.cpus = factor("CPUs", factor("Procs", sockets * factor("CoresPerSocket", 1) * factor("ThreadsPerCore", 1))),
@@ -56,7 +56,7 @@ class Layout {
     if (names) listed_ += names->size();
     if (names && listed_ <= max_listed_names && site_->shape_of.size() <= max_hosts) return std::move(*names);
     // One list past the limit can take as long as the limit allows, so do not try a file full of them.
-    gave_up_ = names || names.error().message.find("limit") != std::string::npos;
+    gave_up_ = names || mentions(names.error().message, "limit");
     site_->slurm.complete = false;
     findings_->add(gave_up_ ? Rule::input_limit : Rule::bad_node_list, setting.place,
                    names ? format("the site is past the limit of {} nodes, or of {} names in all its lists", max_hosts,
@@ -103,7 +103,7 @@ class Layout {
       may_have_any = true;
       // Slurm takes "localhost" as the controller's own name.
       if (equal_ignoring_case(name, "ALL") || node_sets_.contains(name) || name == "localhost" ||
-          site_->shape_of.contains("localhost") || name.find('{') != std::string::npos || !site_->knows_all_nodes() ||
+          site_->shape_of.contains("localhost") || mentions(name, '{') || !site_->knows_all_nodes() ||
           std::exchange(reported, true)) {
         continue;
       }
@@ -130,16 +130,16 @@ bool Site::uses(std::string_view key, std::string_view name) const {
 }
 
 bool Site::allocates_whole_nodes(Releases target) const {
-  return slurm.settings.find("SelectType") != nullptr ? uses("SelectType", "linear") : target.within(until(2302));
+  return slurm.settings.has("SelectType") ? uses("SelectType", "linear") : target.within(until(2302));
 }
 
 bool Site::reserves_memory(Releases target) const {
   const ConfSetting* parameters = slurm.settings.find("SelectTypeParameters");
   if (parameters == nullptr) return !allocates_whole_nodes(target);  // cons_tres defaults to CR_Core_Memory
-  return lowercase(parameters->value).find("_memory") != std::string::npos;
+  return mentions(lowercase(parameters->value), "_memory");
 }
 
-bool Site::knows_all_nodes() const { return slurm.complete && slurm.settings.find("MaxNodeCount") == nullptr; }
+bool Site::knows_all_nodes() const { return slurm.complete && !slurm.settings.has("MaxNodeCount"); }
 
 std::unique_ptr<Site> read_site(const SourcePtr& slurm_conf, Findings& findings) {
   auto site = std::make_unique<Site>();

@@ -15,61 +15,46 @@ enum class Takes : std::uint8_t { none, optional, required };
 struct OptionGroup {
   Program program;
   Takes takes;
-  Releases accepted;       // by sbatch
   std::string_view names;  // each may end in "/" and its letter
+  Releases accepted{};     // by sbatch
 };
 
 // From common_options in Slurm's slurm_opt.c, at the last tag of each release.
 // clang-format off
 constexpr auto option_groups = std::to_array<OptionGroup>({
-    {Program::both, Takes::required, until(2311),
-     "power"},
-    {Program::both, Takes::none, {},
+    {Program::both, Takes::required, "power", until(2311)},
+    {Program::both, Takes::none,
      "contiguous help/h hold/H overcommit/O oversubscribe/s parsable quiet/Q reboot spread-job test-only usage "
      "use-min-nodes verbose/v version/V"},
-    {Program::both, Takes::optional, {},
-     "exclusive nice no-kill/k propagate"},
-    {Program::both, Takes::required, {},
+    {Program::both, Takes::optional, "exclusive nice no-kill/k propagate"},
+    {Program::both, Takes::required,
      "account/A acctg-freq bb bbf begin/b chdir/D cluster cluster-constraint clusters/M comment constraint/C "
      "container context core-spec/S cores-per-socket cpu-freq cpus-per-gpu cpus-per-task/c deadline delay-boot "
      "dependency/d distribution/m error/e exclude/x export extra-node-info/B gid gpu-bind gpu-freq gpus-per-node "
      "gpus-per-socket gpus-per-task gpus/G gres gres-flags hint input/i job-name/J licenses/L mail-type mail-user "
      "mcs-label mem mem-bind mem-per-cpu mem-per-gpu mincpus network nodefile/F nodelist/w nodes/N ntasks-per-core "
-     "ntasks-per-gpu ntasks-per-node ntasks-per-socket ntasks-per-tres ntasks/n open-mode output/o partition/p "
-     "prefer priority profile qos/q reservation signal sockets-per-node switches tasks-per-node thread-spec "
-     "threads-per-core time-min time/t tmp uid wckey"},
-    {Program::both, Takes::required, since(2302),
-     "autocomplete container-id extra tres-per-task"},
-    {Program::both, Takes::required, since(2311),
-     "tres-bind"},
-    {Program::both, Takes::none, since(2405),
-     "stepmgr"},
-    {Program::both, Takes::optional, since(2405),
-     "resv-ports"},
-    {Program::both, Takes::required, since(2405),
-     "segment"},
-    {Program::both, Takes::optional, since(2411),
-     "oom-kill-step"},
-    {Program::both, Takes::none, since(2511),
-     "consolidate-segments spread-segments"},
-    {Program::both, Takes::required, since(2511),
-     "resources"},
-    {Program::both, Takes::required, since(2605),
-     "container-type mem-update"},
-    {Program::sbatch, Takes::none, {},
-     "ignore-pbs no-requeue wait/W"},
-    {Program::sbatch, Takes::optional, {},
-     "get-user-env requeue"},
-    {Program::sbatch, Takes::required, {},
-     "array/a batch export-file kill-on-invalid-dep wait-all-nodes wrap"},
-    {Program::sbatch, Takes::none, since(2505),
-     "external"},
-    {Program::srun, Takes::none, {},
+     "ntasks-per-gpu ntasks-per-node ntasks-per-socket ntasks-per-tres ntasks/n open-mode output/o partition/p prefer "
+     "priority profile qos/q reservation signal sockets-per-node switches tasks-per-node thread-spec threads-per-core "
+     "time-min time/t tmp uid wckey"},
+    {Program::both, Takes::required, "autocomplete container-id extra tres-per-task", since(2302)},
+    {Program::both, Takes::required, "tres-bind", since(2311)},
+    {Program::both, Takes::none, "stepmgr", since(2405)},
+    {Program::both, Takes::optional, "resv-ports", since(2405)},
+    {Program::both, Takes::required, "segment", since(2405)},
+    {Program::both, Takes::optional, "oom-kill-step", since(2411)},
+    {Program::both, Takes::none, "consolidate-segments spread-segments", since(2511)},
+    {Program::both, Takes::required, "resources", since(2511)},
+    {Program::both, Takes::required, "container-type mem-update", since(2605)},
+    {Program::sbatch, Takes::none, "ignore-pbs no-requeue wait/W"},
+    {Program::sbatch, Takes::optional, "get-user-env requeue"},
+    {Program::sbatch, Takes::required, "array/a batch export-file kill-on-invalid-dep wait-all-nodes wrap"},
+    {Program::sbatch, Takes::none, "external", since(2505)},
+    {Program::srun, Takes::none,
      "async debugger-test disable-status/X exact interactive label/l multi-prog no-allocate/Z preserve-env/E "
      "quit-on-interrupt unbuffered/u wait-for-children whole"},
-    {Program::srun, Takes::optional, {},
+    {Program::srun, Takes::optional,
      "bcast compress external-launcher immediate/I kill-on-bad-exit/K overlap pty send-libs x11"},
-    {Program::srun, Takes::required, {},
+    {Program::srun, Takes::required,
      "accel-bind bcast-exclude cpu-bind cpu_bind epilog het-group ignore-signals jobid mpi msg-timeout pack-group "
      "prolog relative/r slurmd-debug task-epilog task-prolog threads/T treewidth"},
 });
@@ -80,7 +65,6 @@ constexpr std::string_view plugin_option_starts =
     "auks container- ear environment gpu_cmode image module no-container- qpu singularity- uenv view volume x11";
 
 struct KnownOption {
-  Program program;
   Takes takes;
   Releases accepted;
   char letter = '\0';
@@ -94,12 +78,12 @@ OptionIndex make_option_index(Program program) {
     if (group.program != program && group.program != Program::both) continue;
     for (const std::string_view name : split(group.names, ' ')) {
       const std::size_t slash = name.find('/');
-      index[std::string(name.substr(0, slash))] = {group.program, group.takes, group.accepted,
+      index[std::string(name.substr(0, slash))] = {group.takes, group.accepted,
                                                    slash == std::string_view::npos ? '\0' : name.back()};
     }
   }
-  if (program == Program::srun) index["wait"] = {program, Takes::required, {}, 'W'};
-  for (const OptionSpec& ours : option_table()) index[ours.name] = {Program::both, Takes::required, {}};
+  if (program == Program::srun) index["wait"] = {Takes::required, {}, 'W'};
+  for (const OptionSpec& ours : option_table()) index[ours.name] = {Takes::required, {}};
   return index;
 }
 
@@ -247,7 +231,7 @@ class OptionReader {
     options_.all.push_back({name == "tasks-per-node" ? "ntasks-per-node" : name, std::move(value), word.place});
     // "-mem=4G" is -m with the value "em=4G". Slurm accepts that where the value is free text.
     const std::string_view long_name = std::string_view(word.text).substr(1, word.text.find('=') - 1);
-    if (long_name.size() > 2 && word.text.find('=') != std::string::npos && index().contains(long_name)) {
+    if (long_name.size() > 2 && mentions(word.text, '=') && index().contains(long_name)) {
       options_.all.pop_back();
       findings_->add(Rule::directive_syntax, word.place,
                      format("with one dash, {} is read as -{}, which is --{}", quote(word.text),
@@ -265,6 +249,10 @@ class OptionReader {
 };
 
 }  // namespace
+
+bool SlurmOptions::has_any(std::string_view names) const {
+  return std::ranges::any_of(all, [&](const SlurmOption& one) { return is_among(one.name, names); });
+}
 
 const SlurmOption* SlurmOptions::find(std::string_view name) const {
   const auto found = std::find_if(all.rbegin(), all.rend(), [&](const SlurmOption& one) { return one.name == name; });

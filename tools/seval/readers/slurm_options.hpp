@@ -32,6 +32,7 @@ struct SlurmOptions {
   // The last one counts.
   const SlurmOption* find(std::string_view name) const;
   bool has(std::string_view name) const { return find(name) != nullptr; }
+  bool has_any(std::string_view names) const;  // with a space between each two
   std::string text(std::string_view name) const;
 };
 

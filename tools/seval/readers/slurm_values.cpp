@@ -6,12 +6,10 @@
 #include <climits>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <utility>
 #include <vector>
 
-#include "core/text.hpp"
-#include "core/units.hpp"
+#include "seval/readers/words.hpp"
 
 namespace seval {
 namespace {
@@ -52,6 +50,8 @@ int slurm_signal(const std::string& text) {
 }
 
 }  // namespace
+
+Seconds slurm_time_limit(std::string_view text) { return round_up<Seconds>(parse_slurm_time(text).value_or(0), 60); }
 
 std::optional<std::uint64_t> slurm_count(const std::string& text, long least) {
   const LeadingNumber number(text);
@@ -96,39 +96,34 @@ bool is_slurm_distribution(std::string_view text) {
   const std::vector<std::string_view> parts = split(lower, ',');
   if (parts.empty() || parts.size() > 2) return false;
   if (parts.size() == 2 && !parts[1].empty() && parts[1] != "pack" && parts[1] != "nopack") return false;
-  if (parts[0] == "arbitrary" || parts[0] == "hostfile" || parts[0] == "pack" || parts[0] == "nopack") return true;
+  if (is_among(parts[0], "arbitrary hostfile pack nopack")) return true;
   std::vector<std::string_view> levels = split(parts[0], ':');
   std::erase(levels, "");
-  return !levels.empty() && levels.size() <= 3 && levels[0] != "fcyclic" && std::ranges::all_of(levels, [](auto one) {
-    return one == "*" || one == "block" || one == "cyclic" || one == "fcyclic";
-  });
+  return !levels.empty() && levels.size() <= 3 && levels[0] != "fcyclic" &&
+         std::ranges::all_of(levels, [](auto one) { return is_among(one, "* block cyclic fcyclic"); });
 }
 
 bool is_slurm_dependency(std::string_view text) {
-  constexpr auto kinds = std::to_array<std::string_view>(
-      {"after", "afterany", "afterburstbuffer", "aftercorr", "afternotok", "afterok", "expand"});
+  constexpr std::string_view kinds = "after afterany afterburstbuffer aftercorr afternotok afterok expand";
   std::string list = lowercase(text);
   std::ranges::replace(list, '?', ',');
   return std::ranges::all_of(split(list, ','), [&](std::string_view jobs) {
     if (jobs == "singleton") return true;
-    if (jobs.find(':') != std::string_view::npos && std::ranges::count(kinds, take_until(jobs, ':')) == 0) return false;
+    if (mentions(jobs, ':') && !is_among(take_until(jobs, ':'), kinds)) return false;
     return !jobs.empty() && jobs.find_first_not_of("0123456789:+_*") == std::string_view::npos;
   });
 }
 
 bool is_slurm_moment(std::string_view text) {
-  constexpr auto words = std::to_array<std::string_view>(
-      {"", "t", "uts", "now", "today", "tomorrow", "midnight", "noon", "elevenses", "fika", "teatime"});
-  constexpr auto units = std::to_array<std::string_view>({"second", "minute", "hour", "day", "week"});
   std::string letters = lowercase(text);
   std::ranges::replace_if(
-      letters, [](char c) { return std::strchr("0123456789+-:/.\t", c) != nullptr; }, ' ');
+      letters, [](char c) { return mentions("0123456789+-:/.\t", c); }, ' ');
   return !text.empty() && std::ranges::all_of(split(letters, ' '), [&](std::string_view word) {
     if (word.ends_with('t') && word != "midnight") word.remove_suffix(1);  // as in tomorrowT09:00
-    if (word == "am" || word == "pm") return text.find(':') != std::string_view::npos;
-    return std::ranges::count(words, word) > 0 ||
+    if (word == "am" || word == "pm") return mentions(text, ':');
+    return word.empty() || is_among(word, "t uts now today tomorrow midnight noon elevenses fika teatime") ||
            (letters.starts_with("now") &&
-            std::ranges::count(units, word.substr(0, word.find_last_not_of('s') + 1)) > 0);
+            is_among(word.substr(0, word.find_last_not_of('s') + 1), "second minute hour day week"));
   });
 }
 

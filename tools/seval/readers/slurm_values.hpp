@@ -1,5 +1,5 @@
 // Option values, read exactly as sbatch reads them. Each function is empty where sbatch refuses the text.
-// Sizes and times are in core/units.hpp.
+// Sizes are in core/units.hpp.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,12 @@
 #include <string>
 #include <string_view>
 
+#include "core/units.hpp"
+
 namespace seval {
 
+// Rounded up to minutes, as Slurm keeps it. 0 for no limit, and for a text that Slurm refuses.
+Seconds slurm_time_limit(std::string_view text);
 // A whole number from `least` up.
 std::optional<std::uint64_t> slurm_count(const std::string& text, long least = 1);
 // The fewest nodes that --nodes allows.

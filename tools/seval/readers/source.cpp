@@ -35,6 +35,8 @@ Place place_at(const SourcePtr& source, std::size_t offset) {
   return line == 0 ? Place{source} : Place{source, line, offset - source->line_start(line) + 1};
 }
 
+Place place_of_path(std::string path) { return {make_source(std::move(path), "")}; }
+
 std::string to_string(const Place& place) { return format("{}:{}", place.source->path(), place.line); }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -44,5 +46,7 @@ std::string beside(std::string_view file, std::string_view path) {
 }
 
 bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool folder_exists(const std::string& path) { return !path.empty() && file_exists(path + "/"); }
 
 }  // namespace seval

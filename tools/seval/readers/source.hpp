@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "seval/readers/words.hpp"
+
 namespace seval {
 
 inline constexpr std::size_t max_source_bytes = std::size_t{16} << 20U;
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-inline constexpr std::string_view c_spaces = " \t\n\v\f\r";  // what isspace() accepts
 
 class Source {
  public:
@@ -42,11 +42,13 @@ struct Place {
 
 SourcePtr make_source(std::string path, std::string text);
 Place place_at(const SourcePtr& source, std::size_t offset);
+Place place_of_path(std::string path);      // for a finding with no line to show
 std::string to_string(const Place& place);  // "file:line"
 
 std::string_view base_name(std::string_view path);
 // `path` as seen from the folder that holds `file`.
 std::string beside(std::string_view file, std::string_view path);
 bool file_exists(const std::string& path);
+bool folder_exists(const std::string& path);
 
 }  // namespace seval

@@ -59,8 +59,8 @@ constexpr std::uint64_t max_timeout = std::uint64_t{365} * 24 * 3600;
 
 std::optional<bool> yaml_boolean(const YamlNode& node) {
   const std::string word = node.plain ? lowercase(node.text) : "";
-  if (word == "true" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "no" || word == "off") return false;
+  if (is_among(word, "true yes on")) return true;
+  if (is_among(word, "false no off")) return false;
   return std::nullopt;
 }
 
@@ -81,9 +81,8 @@ class SuiteReader {
       }
     }
     if (!unused_.empty()) {
-      std::string names;
-      for (const std::string_view name : unused_) names += format("{}{}", names.empty() ? "" : ", ", name);
-      findings_->add(Rule::unused_key, first_unused_, format("these keys are not used on Slurm: {}", names),
+      findings_->add(Rule::unused_key, first_unused_,
+                     format("these keys are not used on Slurm: {}", join(unused_, ", ")),
                      "ask for resources in a slurm: or evaluator: block");
     }
     return tests;
@@ -190,7 +189,7 @@ class SuiteReader {
                                                                 : "a whole number, with no unit or quotes";
     if (!expect_kind(entry, YamlNode::Kind::scalar, expected, *findings_)) return false;
     const YamlNode& value = *entry.value;
-    if (holds == Holds::text      ? value.text.find('\0') == std::string::npos
+    if (holds == Holds::text      ? !mentions(value.text, '\0')
         : holds == Holds::boolean ? yaml_boolean(value).has_value()
                                   : is_whole_number(value)) {
       return true;

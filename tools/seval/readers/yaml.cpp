@@ -184,7 +184,7 @@ class TreeBuilder final : public YAML::EventHandler {
 YamlPtr only_document(const SourcePtr& source, TreeBuilder& builder) {
   check_brackets(source);
   // With a line break at the very end, yaml-cpp accepts a quote that is never closed and swallows the rest.
-  const bool wide = source->text().find('\0') != std::string::npos;
+  const bool wide = mentions(source->text(), '\0');
   std::istringstream stream(wide ? source->text() : source->text() + "\n#");
   YAML::Parser parser(stream);
   if (!parser.HandleNextDocument(builder)) {
