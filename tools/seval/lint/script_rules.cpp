@@ -35,6 +35,17 @@ std::vector<Place> late_directives(const SourcePtr& source, const ShellScript& s
   return places;
 }
 
+void check_scratch(const SourcePtr& source, const ShellScript& script, Findings& findings) {
+  for (const ShellCommand& command : script.commands) {
+    for (const ShellWord& word : command.words) {
+      if (!mentions(word.text, "=/dev/shm") || word.text.starts_with('-')) continue;
+      return findings.add(Rule::shm_counts_as_memory, place_at(source, word.offset),
+                          "files in /dev/shm count against the job's memory limit",
+                          "allow for them in --mem, or use a disk");
+    }
+  }
+}
+
 }  // namespace
 
 bool has_own_directives(const SourcePtr& source) {
@@ -70,7 +81,10 @@ void check_script(const SourcePtr& source, const Site* site, Findings& findings)
     check_job_options(options, findings);
     if (is_heterogeneous) refuse_pool_options(options, findings);
     check_job(options, nullptr, site, findings);
-    if (!is_heterogeneous && is_shell_script(*source)) check_commands(source, script, options, findings);
+    if (is_heterogeneous || !is_shell_script(*source)) continue;
+    check_warning_signal(script, options, findings);
+    check_steps(source, script, options, findings);
+    check_scratch(source, script, findings);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "seval/readers/words.hpp"
+#include "seval/readers/source.hpp"
 
 namespace seval {
 namespace {
@@ -30,6 +30,12 @@ class ShellScanner {
  private:
   enum class Role : std::uint8_t { argument, redirection, here_document };
 
+  // A loop, an if, a case, or commands in braces or parentheses.
+  struct Block {
+    bool is_loop;
+    std::size_t list_start;  // of the list that the block is part of
+  };
+
   // The script itself, or one command substitution in it.
   struct Level {
     char closer = '\0';
@@ -38,7 +44,8 @@ class ShellScanner {
     Role role = Role::argument;  // of the word being read
     std::optional<ShellWord> word{};
     ShellCommand command{};
-    std::size_t pipeline_start = 0;
+    std::size_t list_start = 0;  // the first command that a '&' would put in the background
+    std::vector<Block> blocks{};
   };
 
   Level& level() { return levels_.back(); }
@@ -74,15 +81,32 @@ class ShellScanner {
     ++words_;
     if (role == Role::here_document) delimiters_.push_back(done.text);
     if (role != Role::argument) return;
-    const bool keyword =
-        level().command.words.empty() && is_among(done.text, "if then else elif while until do { ! time");
+    const bool first = level().command.words.empty();
+    if (first && is_among(done.text, "for select while until if case {")) open_block(!is_among(done.text, "if case {"));
+    if (first && is_among(done.text, "done fi esac }")) close_block();
+    const bool keyword = first && is_among(done.text, "if then else elif while until do { ! time");
     level().command.words.push_back(std::move(done));
     if (keyword) emit();
+  }
+
+  void open_block(bool is_loop) {
+    constexpr std::size_t deepest = 64;
+    if (level().blocks.size() == deepest) return;
+    level().blocks.push_back({is_loop, std::exchange(level().list_start, script_.commands.size())});
+    if (is_loop) ++loops_;
+  }
+
+  void close_block() {
+    if (level().blocks.empty()) return;
+    level().list_start = level().blocks.back().list_start;
+    if (level().blocks.back().is_loop) --loops_;
+    level().blocks.pop_back();
   }
 
   void emit() {
     if (level().command.words.empty()) return;
     level().command.substituted = levels_.size() > 1;
+    level().command.loops = loops_;
     script_.commands.push_back(std::exchange(level().command, {}));
   }
 
@@ -91,12 +115,14 @@ class ShellScanner {
     emit();
   }
 
-  void end_pipeline(bool background) {
+  void end_list(bool background) {
     end_command();
-    for (std::size_t i = level().pipeline_start; background && i < script_.commands.size(); ++i) {
-      script_.commands[i].background = true;
+    for (std::size_t i = level().list_start; background && i < script_.commands.size(); ++i) {
+      if (script_.commands[i].job != 0) continue;
+      script_.commands[i].job = at_;
+      script_.commands[i].loops = loops_;
     }
-    level().pipeline_start = script_.commands.size();
+    level().list_start = script_.commands.size();
   }
 
   void skip_here_documents() {
@@ -143,9 +169,9 @@ class ShellScanner {
     } else if (take("&&") || take("||") || take("|&") || take("|")) {
       end_command();
     } else if (take(";;")) {
-      end_pipeline(false);
+      end_list(false);
       word().text = ";;";
-      end_pipeline(false);
+      end_list(false);
     } else if (take("((")) {
       skip_nested('(', ')', 2);
     } else {
@@ -157,13 +183,16 @@ class ShellScanner {
 
   void scan_separator(char separator) {
     if (separator == ')' && level().open_parentheses == 0 && level().closer == ')') return leave();
-    if (separator == '(') ++level().open_parentheses;
-    if (separator == ')' && level().open_parentheses > 0) --level().open_parentheses;
-    // "( ... ) &" puts everything in the parentheses in the background.
-    if (separator == '&' || (separator != ')' && level().open_parentheses == 0)) {
-      end_pipeline(separator == '&');
-    } else {
+    if (separator == '(') {
       end_command();
+      ++level().open_parentheses;
+      open_block(false);
+    } else if (separator == ')' && level().open_parentheses > 0) {
+      end_command();
+      --level().open_parentheses;
+      close_block();
+    } else {
+      end_list(separator == '&');
     }
     if (separator == '\n') skip_here_documents();
   }
@@ -171,11 +200,12 @@ class ShellScanner {
   void enter(char closer) {
     constexpr std::size_t deepest = 16;
     word().literal = false;
-    if (levels_.size() < deepest) levels_.push_back({.closer = closer, .pipeline_start = script_.commands.size()});
+    if (levels_.size() < deepest) levels_.push_back({.closer = closer, .list_start = script_.commands.size()});
   }
 
   void leave() {
     end_command();
+    while (!level().blocks.empty()) close_block();
     levels_.pop_back();
   }
 
@@ -229,12 +259,37 @@ class ShellScanner {
   std::string_view text_;
   std::size_t at_ = 0;
   std::size_t words_ = 0;
+  std::size_t loops_ = 0;
   std::vector<Level> levels_{1};
   std::vector<std::string> delimiters_;  // of the here-documents that start at the next line
   ShellScript script_;
 };
 
 }  // namespace
+
+std::span<const ShellWord> ShellCommand::program_words() const {
+  const auto first = std::ranges::find_if(words, [](const ShellWord& word) {
+    return !mentions(word.text, '=') && !is_among(word.text, "command env nohup");
+  });
+  return {first, words.end()};
+}
+
+std::string_view ShellCommand::program() const {
+  const std::span<const ShellWord> rest = program_words();
+  return rest.empty() ? "" : base_name(rest.front().text);
+}
+
+bool ShellCommand::is_work() const {
+  return !program().empty() &&
+         !is_among(program(),
+                   ". : ;; [ [[ { } ! break case cat cd conda continue cp date do done echo elif else esac exit export "
+                   "fi for function hostname if kill ln local ls mkdir ml module mv printf pwd read return rm scontrol "
+                   "set shift source test then time touch trap true ulimit unset until while");
+}
+
+bool ShellScript::runs(std::string_view programs) const {
+  return std::ranges::any_of(commands, [&](const ShellCommand& one) { return is_among(one.program(), programs); });
+}
 
 ShellScript scan_shell(std::string_view text) { return ShellScanner(text).scan(); }
 

@@ -172,9 +172,9 @@ class OptionReader {
   void report_unknown(const PlacedWord& word, std::string_view name) {
     std::vector<std::string_view> names;
     for (const auto& [known, option] : index()) names.push_back(known);
-    const auto meant = program_ == Program::sbatch ? nearest(name, names) : std::nullopt;  // srun's are not shown
+    const bool is_ours = name.starts_with("eval-") && !mentions(name, '$');
+    const auto meant = is_ours || program_ == Program::sbatch ? nearest(name, names) : std::nullopt;  // it is slow
     const std::string option = quote(format("--{}", name));
-    const bool is_ours = name.starts_with("eval-");
     const bool well_known = std::ranges::any_of(split(plugin_option_starts, ' '),
                                                 [&](std::string_view start) { return name.starts_with(start); });
     if (well_known || (other_plugins_ && !meant && !is_ours)) {
@@ -183,12 +183,11 @@ class OptionReader {
       return;
     }
     std::string fix = "remove it; if a SPANK plugin adds it, lint with --site";
-    if (option_index(Program::srun).contains(name)) {
-      fix = "it is an option of srun: move it there";
-    } else if (meant) {
-      fix = format("did you mean '--{}'?", *meant);
-    }
-    findings_->add(Rule::unknown_option, word.place, format("sbatch has no option {}", option), fix);
+    if (is_ours) fix = "`seval plan --help` lists the options";
+    if (meant) fix = format("did you mean '--{}'?", *meant);
+    if (option_index(Program::srun).contains(name)) fix = "it is an option of srun: move it there";
+    findings_->add(Rule::unknown_option, word.place,
+                   format("{} has no option {}", is_ours ? "the plugin" : "sbatch", option), fix);
   }
 
   void read_letters(const PlacedWord& word) {
@@ -262,6 +261,11 @@ const SlurmOption* SlurmOptions::find(std::string_view name) const {
 std::string SlurmOptions::text(std::string_view name) const {
   const SlurmOption* option = find(name);
   return option != nullptr ? option->value.value_or("") : "";
+}
+
+bool sbatch_needs_value(std::string_view name) {
+  const auto found = option_index(Program::sbatch).find(name);
+  return found == option_index(Program::sbatch).end() || found->second.takes == Takes::required;
 }
 
 SlurmOptions read_slurm_options(std::span<const PlacedWord> words, Program program, bool other_plugins,

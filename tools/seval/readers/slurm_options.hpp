@@ -36,6 +36,9 @@ struct SlurmOptions {
   std::string text(std::string_view name) const;
 };
 
+// False for a flag such as hold or exclusive.
+bool sbatch_needs_value(std::string_view name);
+
 // Knows Slurm's own options and ours. With `other_plugins`, any other option may be some plugin's.
 SlurmOptions read_slurm_options(std::span<const PlacedWord> words, Program program, bool other_plugins,
                                 Findings& findings);
