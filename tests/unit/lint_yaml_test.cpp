@@ -140,6 +140,16 @@ TEST_CASE("a suite's tests are read with their defaults") {
   CHECK(tests[1].slurm[1].text == "--exclusive");
 }
 
+TEST_CASE("yes and no turn a flag on and off, and are values of other options") {
+  Findings findings;
+  const YamlPtr document = parse_yaml(
+      make_source("f", "- slurm: {exclusive: yes, hold: no, requeue: false, kill_on_invalid_dep: no}"), findings);
+  const std::vector<SuiteTest> tests = read_suite(*document, findings);
+  std::vector<std::string> words;
+  for (const PlacedWord& word : tests.at(0).slurm) words.push_back(word.text);
+  CHECK(join(words, " ") == "--exclusive --no-requeue --kill-on-invalid-dep=no");
+}
+
 TEST_CASE("pools and timeouts must fit the site") {
   const LintFolder site({{"slurm.conf", good_slurm_conf}, {"cgroup.conf", good_cgroup_conf}});
   const LintOptions options{.site = site.path()};

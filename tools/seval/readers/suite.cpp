@@ -33,6 +33,7 @@ constexpr auto test_keys = std::to_array<SuiteKey>({
     {"legacy", Holds::anything},
     {"owner", Holds::anything},
     {"python", Holds::anything},
+    {"repeated_run", Holds::number},
     {"smoke_test", Holds::map},
     {"stable", Holds::boolean},
     {"team", Holds::anything},
@@ -140,12 +141,15 @@ class SuiteReader {
     std::vector<PlacedWord> words;
     for (const YamlEntry& entry : block.entries) {
       if (!check_type(entry, Holds::text)) continue;
-      std::string option = format("--{}", entry.key);
-      std::ranges::replace(option, '_', '-');
-      // Not yes and no, which are values of some options.
-      const std::string word = entry.value->plain ? lowercase(entry.value->text) : "";
-      if (word != "false")
-        words.push_back({word == "true" ? option : format("{}={}", option, entry.value->text), entry.place});
+      std::string name = entry.key;
+      std::ranges::replace(name, '_', '-');
+      const std::optional<bool> on = yaml_boolean(*entry.value);
+      // For an option that needs a value, yes and no are values.
+      if (!on || (sbatch_needs_value(name) && !is_among(lowercase(entry.value->text), "true false"))) {
+        words.push_back({format("--{}={}", name, entry.value->text), entry.place});
+      } else if (*on || name == "requeue") {  // most sites requeue unless told not to
+        words.push_back({format("--{}{}", *on ? "" : "no-", name), entry.place});
+      }
     }
     return words;
   }
