@@ -6,6 +6,7 @@
 #include "core/fields.hpp"
 #include "node/system.hpp"
 #include "seval/arguments.hpp"
+#include "seval/lint/script_rules.hpp"
 #include "seval/readers/evaluator.hpp"
 
 namespace seval {
@@ -85,6 +86,18 @@ void add_slurm_options(Arguments& arguments, const std::function<Arguments::Stor
   }
 }
 
+// Options that are only incomplete pass, since this command does not take all of sbatch's.
+Status check_as_sbatch(const SlurmOptions& options) {
+  Findings findings;
+  check_job_options(options, findings);
+  for (const Finding& finding : findings.list()) {
+    if (finding.rule == Rule::bad_option_value || finding.rule == Rule::conflicting_options) {
+      return fail("{}; {}", finding.message, finding.fix);
+    }
+  }
+  return {};
+}
+
 int refuse_plan(const Error& error) {
   for (const std::string_view line : split(error.message, '\n')) say(line);
   return 1;
@@ -93,10 +106,10 @@ int refuse_plan(const Error& error) {
 }  // namespace
 
 int run_plan(Words words) {
-  std::vector<std::pair<std::string_view, std::string>> given;
+  SlurmOptions given;
   const auto keep = [&](std::string_view name) -> Arguments::Store {
     return [&given, name](std::string_view value) {
-      given.emplace_back(name, value);
+      given.all.push_back({std::string(name), std::string(value), place_of_path("")});
       return Status{};
     };
   };
@@ -118,11 +131,12 @@ int run_plan(Words words) {
   if (const auto code = arguments.parse(words)) return *code;
 
   Options options;
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, value, place] : given.all) {
     const bool ours = name.starts_with("eval-");
-    const auto applied = ours ? apply_option(options, name, value) : apply_slurm_option(request, name, value);
+    const auto applied = ours ? apply_option(options, name, *value) : apply_slurm_option(request, name, *value);
     if (!applied) return refuse_plan(ours ? applied.error() : fail("--{}: {}", name, applied.error().message));
   }
+  if (const Status accepted = check_as_sbatch(given); !accepted) return refuse_plan(accepted.error());
   if (!files.empty() && options.config) {
     say("give FILE or --eval-config, not both");
     return usage_error;
