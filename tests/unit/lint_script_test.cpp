@@ -1,6 +1,8 @@
 #include "catch.hpp"
 #include "lint_fixture.hpp"
+#include "node/process.hpp"
 #include "node/system.hpp"
+#include "seval/commands.hpp"
 
 namespace seval::test {
 namespace {
@@ -55,6 +57,12 @@ TEST_CASE("directives") {
       {"#SBATCH -o ~/log", "directive-not-expanded:2"},
       {"  #SBATCH -n4", "directive-ignored:2"},
       {"#SBTACH -n4", "directive-ignored:2"},
+      {"#SSBATCH -n4", "directive-ignored:2"},
+      {"#-SBATCH -n4\n#xSBATCH -n4\n#!SBATCH -n4", ""},
+      {"#SBATCH -n4 \\\n  --time=5", "directive-ignored:3"},
+      {"#SBATCH -n4 \\\n#  --time=5", "directive-ignored:3"},
+      {"#SBATCH -n4 \\\n#SBATCH --time=5 \\\n\ntrue", ""},
+      {"srun --eval-mem-per-jbo=1G make\nsrun --eval-$key=1 --other-plugin make", "unknown-option:2"},
       {"#SBATCH --mail-type=END,FAILED", "directive-ignored:2"},
       {"#SBATCH --eval-mem-per-job=1.5GiB --eval-jobs 3", ""},
       {"#SBATCH -n1\n#SBATCH --eval-mem-per-job=0", "eval-option:3"},
@@ -95,6 +103,13 @@ TEST_CASE("warning signals") {
       {"USR1@60", "srun ./train", true},
       {"USR1@60", "bash launch.sh", true},
       {"USR1@60", "trap save USR1\nsrun ./train &\nwait", false},
+      {"USR1@60", "eval \"$(conda shell.bash hook)\"\necho no srun\n./train", false},
+      {"USR1@60", "eval \"$command\"", true},
+      {"USR1@60", "trap '' USR1\nsrun ./train", true},
+      {"B:USR1", "save() { kill $pid; wait; }\ntrap save USR1\n./train", false},
+      {"B:USR1", "trap save USR1\nwhile [ $# != 0 ]; do shift; done\n./train", false},
+      {"B:USR1", "trap stop=1 USR1\nfor i in $(seq 99); do ./epoch; done", true},
+      {"B:USR1", "trap save USR1\n./train &\nwhile kill -0 $!; do sleep 1; done", true},
       {"USR1@600 -t 10", "srun ./train", false},
       {"B:USR1", "srun ./train", false},
       {"B:USR1", "exec ./train", true},
@@ -122,6 +137,18 @@ TEST_CASE("parallel steps") {
       {"-N2 --mem=8G", "srun -N1 -n1 a &\nsrun -N1 -n1 b &\nwait", ""},
       {"--eval-jobs=2 --eval-mem-per-job=1G", "srun a &\nsrun b &\nwait", ""},
       {"-n1", "srun a &\necho started", "steps-not-awaited:3"},
+      {"-n2 --mem=8G", "for i in 1 2; do { srun -n1 a; echo ok; } & done; wait", "steps-run-serially:3"},
+      {"-n2 --mem=8G", "for i in 1 2; do srun -n1 --exact $HOME/a & done; wait", "steps-run-serially:3"},
+      {"-n2 --mem=8G", "srun -n1 -c1 --mem=8G a &\nsrun -n1 -c1 --mem=8G b &\nwait", "steps-run-serially:3"},
+      {"-n2 --mem=8G", "srun -n1 -c1 --mem=0 a &\nsrun -n1 -c1 --mem=0 b &\nwait", ""},
+      {"-n2 -c4", "srun a &\nsrun b &\nwait", "steps-run-serially:3"},
+      {"-n2 -c4", "srun -n1 a &\nsrun -n1 b &\nwait", ""},
+      {"-n2 --mem=8G", "(srun a; srun b) &\nwait", ""},
+      {"-n2 --mem=8G", "srun a && srun b &\nwait", ""},
+      {"-n2 --mem=8G", "for i in 1 2; do srun a; done &\nwait", ""},
+      {"-n2 --mem=8G", "srun server &\n./client\nkill $!\nsrun b", ""},
+      {"-n2", "for i in 1 2; do srun -n1 --exact a & sleep 1; done", "steps-not-awaited:3"},
+      {"-n1", "srun a &\nuntil [ -e ready ]; do sleep 1; done", ""},
       {"-n1", "srun monitor &\n./work", ""},
   }));
   CAPTURE(job, body);
@@ -163,6 +190,20 @@ TEST_CASE("a job must fit the site") {
   }));
   CAPTURE(options);
   CHECK(script_findings("#SBATCH " + options, {.site = site.path()}) == (fits ? "" : "does-not-fit:2"));
+}
+
+TEST_CASE("a site that cannot be read whole does not pass jobs in silence") {
+  const LintFolder site({{"slurm.conf", format("{}Include absent.conf", good_slurm_conf)}, {"cgroup.conf", ""}});
+  CHECK(summary(lint_text("job.sh", "#!/bin/sh\n#SBATCH -N99\n", {.site = site.path()}), Severity::note) ==
+        "not-checked:1");
+}
+
+TEST_CASE("seval plan refuses what sbatch refuses") {
+  const auto plan = [](const std::vector<std::string>& words) {
+    return run_plan({c_strings(words).data(), words.size()});
+  };
+  CHECK(plan({"--mem=9G", "--mem-per-cpu=1G"}) == 1);
+  CHECK(plan({"-c", "2x"}) == 1);
 }
 
 TEST_CASE("--eval-config is read from beside the script") {

@@ -91,6 +91,7 @@ TEST_CASE("memory that is not enforced") {
   CHECK(site_findings("", "CgroupPlugin=disabled") == "memory-not-enforced:1 fatal-combination:4");
 
   CHECK(summary(lint_text("cgroup.conf", "ConstrainCores=yes")) == "memory-not-enforced:1");
+  CHECK(summary(lint_text("cgroup.conf", "ConstrainRAMSpace=yes\nCgroupPlugin=disabled")) == "memory-not-enforced:2");
   const LintFolder alone({std::pair<const std::string, std::string>{"slurm.conf", good_slurm_conf}});
   CHECK(summary(alone.lint()) == "memory-not-enforced:4");
   CHECK(summary(alone.lint({}, "slurm.conf"), Severity::note) == "not-checked:4");
@@ -146,6 +147,7 @@ TEST_CASE("plugstack.conf") {
   CHECK(plugstack_findings("required a.so \\\n  x=1") == "plugstack-line-skipped:2");
   CHECK(plugstack_findings("# fine\r\nrequired a.so\r\n") == "plugstack-literal:2");
   CHECK(plugstack_findings("required \"a.so\"") == "plugstack-literal:1");
+  CHECK(plugstack_findings("required spank_eval") == "plugstack-literal:1");
   CHECK(plugstack_findings("required a.so\noptional /usr/lib/slurm/a.so") == "plugin-twice:2");
   CHECK(plugstack_findings("required /home/ann/a.so") == "plugin-location:1");
   CHECK(plugstack_findings("required spank_eval.so nonsense=1") == "eval-setting:1");
@@ -173,6 +175,7 @@ TEST_CASE("a folder's other files are checked only if they are ours") {
                            {"playbook.yml", "- name: a\n  hosts: all\n"},
                            {"jobs/big", "#!/bin/sh\n#SBATCH --mem=1T\n"}});
   CHECK(summary(folder.lint()) == "does-not-fit:2");
+  CHECK(summary(lint_paths(std::vector{folder.path(), folder.path("jobs")}, {}), Severity::note) == "does-not-fit:2");
   CHECK(summary(folder.lint({}, "gres.conf")) == "unreadable-file:1");
   CHECK(folder.lint({.skip_unknown = true}, "gres.conf").empty());
 }

@@ -27,13 +27,17 @@ class Linter {
         folder_exists(options.site) ? (fs::path(options.site) / "slurm.conf").native() : options.site;
     Findings not_reported(options.releases);
     if (const SourcePtr source = findings_.read(path)) named_site_ = read_site(source, not_reported);
+    if (!named_site_ || (named_site_->slurm.complete && !named_site_->partitions.empty())) return;
+    findings_.add(Rule::not_checked, place_of_path(path),
+                  "the site has no partition or cannot be read whole, so whether jobs fit it is not checked",
+                  "lint the site itself to see why");
   }
 
   void lint_path(const std::string& path) {
     if (folder_exists(path)) {
-      const std::size_t before = checked_.size();
+      found_ours_ = false;
       lint_folder(path, named_site_.get());
-      if (checked_.size() > before) return;
+      if (found_ours_) return;
       findings_.add(Rule::not_checked, place_of_path(path), "this folder has no file of a kind that the linter knows",
                     "name a site's folder, a batch script, or an evaluator or suite file");
     } else if (base_name(path) == "cgroup.conf" && file_exists(beside(path, "slurm.conf"))) {
@@ -101,6 +105,7 @@ class Linter {
   }
 
   void lint_as(FileKind kind, const SourcePtr& source, const Site* site) {
+    found_ours_ = true;
     if (checked_.contains(real_path(source->path()))) return;
     switch (kind) {
       case FileKind::slurm_conf:
@@ -161,6 +166,7 @@ class Linter {
   Ignores ignores_;
   std::unique_ptr<Site> named_site_;
   std::set<std::string> checked_;
+  bool found_ours_ = false;  // in the folder that was named last
 };
 
 }  // namespace

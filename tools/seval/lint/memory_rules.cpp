@@ -8,9 +8,17 @@
 namespace seval {
 namespace {
 
+bool cgroups_disabled(const Conf& cgroup) { return cgroup.settings.text("CgroupPlugin") == "disabled"; }
+
+void report_disabled_cgroups(const Conf& cgroup, Findings& findings) {
+  findings.add(
+      Rule::memory_not_enforced, cgroup.place_of("CgroupPlugin"), "no memory limit is enforced: cgroups are disabled",
+      "remove this line, set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes, and have task/cgroup in TaskPlugin");
+}
+
 // ConstrainSwapSpace alone also limits RAM, to the size that was asked for.
 bool constrains_memory(const Conf& cgroup) {
-  return cgroup.settings.text("CgroupPlugin") != "disabled" &&
+  return !cgroups_disabled(cgroup) &&
          (cgroup.settings.is_on("ConstrainRAMSpace") || cgroup.settings.is_on("ConstrainSwapSpace"));
 }
 
@@ -19,10 +27,8 @@ void report_unenforced(const Site& site, Findings& findings) {
     findings.add(Rule::memory_not_enforced, place, format("no memory limit is enforced: {}", cause), fix);
   };
   const Place task_plugin = site.slurm.place_of("TaskPlugin");
-  if (site.cgroup && site.cgroup->settings.text("CgroupPlugin") == "disabled") {
-    report(
-        site.cgroup->place_of("CgroupPlugin"), "cgroups are disabled",
-        "remove this line, set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes, and have task/cgroup in TaskPlugin");
+  if (site.cgroup && cgroups_disabled(*site.cgroup)) {
+    report_disabled_cgroups(*site.cgroup, findings);
   } else if (site.cgroup && constrains_memory(*site.cgroup)) {
     report(task_plugin, "the Constrain keys of cgroup.conf do nothing without task/cgroup",
            "add task/cgroup to TaskPlugin");
@@ -141,6 +147,7 @@ void check_memory(const Site& site, bool cgroup_unknown, Findings& findings) {
 
 void check_lone_cgroup(const Conf& cgroup, Findings& findings) {
   if (!cgroup.complete || constrains_memory(cgroup)) return;
+  if (cgroups_disabled(cgroup)) return report_disabled_cgroups(cgroup, findings);
   findings.add(Rule::memory_not_enforced, cgroup.place_of("ConstrainRAMSpace"),
                "with this file, the kernel enforces no memory limit",
                "set ConstrainRAMSpace=yes and ConstrainSwapSpace=yes, with task/cgroup in slurm.conf's TaskPlugin");

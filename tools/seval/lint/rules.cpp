@@ -32,8 +32,8 @@ constexpr auto rule_table = std::to_array<RuleInfo>({
      "error or no finding."},
     {Rule::conf_syntax, "conf-syntax", Severity::error, for_site_file,
      "A line is one `Key=Value`, `Include FILE`, or a `NodeName=` or `PartitionName=` followed by its own pairs. The "
-     "daemons do not start on anything else. A `#` "
-     "starts a comment even inside quotes, and `Include` takes no wildcard."},
+     "daemons do not start on anything else. A `#` starts a comment even inside quotes, and `Include` takes no "
+     "wildcard."},
     {Rule::unknown_key, "unknown-key", Severity::error, for_site_file,
      "The Slurm release does not know this key, or has removed it. Its daemons do not start."},
     {Rule::bad_value, "bad-value", Severity::error, for_site_file,
@@ -91,7 +91,7 @@ constexpr auto rule_table = std::to_array<RuleInfo>({
      "are lower case, and lines cannot be continued."},
     {Rule::plugstack_literal, "plugstack-literal", Severity::error, for_plugstack,
      "Slurm takes each word as it stands: quotes, variables and the carriage return of a DOS line end become part of "
-     "the path or argument."},
+     "the path or argument, and no `.so` is added."},
     {Rule::plugin_missing, "plugin-missing", Severity::error, for_plugstack,
      "A required plugin is not at its path, so sbatch, srun and every job fail. Only files under /etc are checked, "
      "since a copy may be meant for another host. `seval doctor` checks the release that `spank_eval.so` was built "
@@ -126,7 +126,7 @@ constexpr auto rule_table = std::to_array<RuleInfo>({
      "without a word. Directives in a here-document or a string belong to another script and are not reported."},
     {Rule::directive_ignored, "directive-ignored", Severity::error, for_script,
      "This looks like a directive, but sbatch ignores it without a word. A directive starts with `#SBATCH`, in "
-     "capitals, in the first column. To turn one off, write `##SBATCH`."},
+     "capitals, in the first column, and cannot be continued with a backslash. To turn one off, write `##SBATCH`."},
     {Rule::directive_not_expanded, "directive-not-expanded", Severity::error, for_script,
      "No shell reads `#SBATCH` lines, so `$NAME`, `$(command)` and `~` stay as they are."},
     {Rule::option_overridden, "option-overridden", Severity::note, for_script,

@@ -78,7 +78,8 @@ constexpr auto key_groups = std::to_array<KeyGroup>({
      "CliFilterParameters HttpParserType JobCompPassScript MetricsType NamespaceType UrlParserType", since(2511)},
     {Section::slurm, KeyType::list, "PowerAction", since(2605)},
     {Section::slurm, KeyType::text,
-     "LicenseParameters MetricsAuthUsers MetricsParameters SlurmctldHttpAuthParameters SlurmdHttpAuthParameters", since(2605)},
+     "LicenseParameters MetricsAuthUsers MetricsParameters SlurmctldHttpAuthParameters "
+     "SlurmdHttpAuthParameters", since(2605)},
     {Section::slurm, KeyType::uint16, "HealthCheckTimeout", since(2605)},
     {Section::node, KeyType::text,
      "BcastAddr CpuBind CPUSpecList Feature Features Gres NodeAddr NodeHostname Port Reason State TRESWeights"},

@@ -31,12 +31,15 @@ void check_script_bytes(const SourcePtr& source, Findings& findings) {
   }
 }
 
-// Such as an indented "#SBATCH --mem=1G", or "#SBTACH --mem=1G". "##SBATCH" and "# SBATCH" are off on purpose.
+// Such as an indented "#SBATCH --mem=1G", or "#SBTACH --mem=1G". "##SBATCH", "#-SBATCH", "#xSBATCH" and "# SBATCH" are
+// off on purpose.
 void check_near_directive(const Place& place, std::string_view line, Findings& findings) {
   const std::string_view text = trim(line);
   const std::string_view marker = leading_word(text);
   const std::string_view rest = trim(text.substr(marker.size()));
-  if (!rest.starts_with('-') || marker.starts_with("##") || marker.starts_with("#!") || marker == "sbatch") return;
+  const bool turned_off =
+      marker.starts_with("##") || (marker.size() > 7 && marker.ends_with("SBATCH") && marker[1] != 'S');
+  if (!rest.starts_with('-') || turned_off || marker == "sbatch") return;
   constexpr std::array<std::string_view, 1> right{"#SBATCH"};
   if (!nearest(marker, right) || (marker != "SBATCH" && !marker.starts_with('#'))) return;
   // "#sbatch --array=1-3 job.sh" is a note on how to submit.
@@ -46,6 +49,19 @@ void check_near_directive(const Place& place, std::string_view line, Findings& f
   findings.add(Rule::directive_ignored, {place.source, place.line, line.find(marker) + 1},
                indented ? "sbatch ignores an indented directive" : format("sbatch ignores {}", quote(marker)),
                "write #SBATCH in the first column, or ##SBATCH to turn the line off");
+}
+
+// `place` is a line that is no directive itself.
+void check_continued_directive(const Place& place, Findings& findings) {
+  const std::string_view before = trim(place.source->line(place.line - 1));
+  const std::string_view line = place.source->line(place.line);
+  const std::size_t first = line.find_first_not_of("# \t");
+  if (!before.starts_with("#SBATCH") || !before.ends_with('\\') || first == std::string_view::npos ||
+      line[first] != '-')
+    return;
+  findings.add(Rule::directive_ignored, {place.source, place.line, first + 1},
+               "sbatch ignores these options: a backslash does not continue a directive",
+               "start this line with #SBATCH too");
 }
 
 // Reads from `at` to the end of a word. Empty where sbatch stops reading the line.
@@ -118,6 +134,7 @@ Directives read_directives(const SourcePtr& source, Findings& findings) {
     }
     if (number == 1) line = without_byte_order_mark(line);
     check_near_directive({source, number}, line, findings);
+    check_continued_directive({source, number}, findings);
     const std::size_t first = line.find_first_not_of(c_spaces);
     if (first != std::string_view::npos && line[first] != '#') {
       directives.first_command = number;

@@ -102,6 +102,11 @@ class PlugstackReader {
                      "write the path out, with no quotes or variables");
     }
     if (keyword.text == "include") return include(words);
+    if (!mentions_any(path.text, "/ .")) {
+      findings_->add(Rule::plugstack_literal, path.place,
+                     "Slurm adds no .so to a plugin's name, so it finds no such file",
+                     "write the whole file name, such as spank_eval.so");
+    }
     stack_.plugins.push_back({keyword.text == "required", path, {words.begin() + 2, words.end()}});
   }
 
