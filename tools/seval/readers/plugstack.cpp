@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "node/system.hpp"
 #include "seval/readers/includes.hpp"
 
 namespace seval {
@@ -20,21 +21,16 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
   namespace fs = std::filesystem;
   std::vector<std::string> paths{""};
   for (const fs::path& part : fs::path(pattern)) {
-    const bool wild = part.native().find_first_of("*?[") != std::string::npos;
-    std::error_code ignored;
+    const bool wild = mentions_any(part.native(), "* ? [");
     for (const std::string& folder : std::exchange(paths, {})) {
-      if (!wild && fs::exists(folder / part, ignored)) paths.push_back(folder / part);
+      if (!wild && file_exists(folder / part)) paths.push_back(folder / part);
       if (!wild || paths.size() > max_plugins) continue;
-      for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
-        const fs::path name = entry.path().filename();
-        if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) paths.push_back(folder / name);
+      for (const std::string& name : list_folder(folder.empty() ? "." : folder).value_or({})) {
+        if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) paths.push_back(fs::path(folder) / name);
       }
     }
   }
-  std::erase_if(paths, [](const std::string& path) {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored);
-  });
+  std::erase_if(paths, folder_exists);
   std::ranges::sort(paths);
   return paths;
 }
@@ -106,6 +102,11 @@ class PlugstackReader {
                      "write the path out, with no quotes or variables");
     }
     if (keyword.text == "include") return include(words);
+    if (!mentions_any(path.text, "/ .")) {
+      findings_->add(Rule::plugstack_literal, path.place,
+                     "Slurm adds no .so to a plugin's name, so it finds no such file",
+                     "write the whole file name, such as spank_eval.so");
+    }
     stack_.plugins.push_back({keyword.text == "required", path, {words.begin() + 2, words.end()}});
   }
 

@@ -32,8 +32,12 @@ struct SlurmOptions {
   // The last one counts.
   const SlurmOption* find(std::string_view name) const;
   bool has(std::string_view name) const { return find(name) != nullptr; }
+  bool has_any(std::string_view names) const;  // with a space between each two
   std::string text(std::string_view name) const;
 };
+
+// False for a flag such as hold or exclusive.
+bool sbatch_needs_value(std::string_view name);
 
 // Knows Slurm's own options and ours. With `other_plugins`, any other option may be some plugin's.
 SlurmOptions read_slurm_options(std::span<const PlacedWord> words, Program program, bool other_plugins,

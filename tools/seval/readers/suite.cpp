@@ -33,6 +33,7 @@ constexpr auto test_keys = std::to_array<SuiteKey>({
     {"legacy", Holds::anything},
     {"owner", Holds::anything},
     {"python", Holds::anything},
+    {"repeated_run", Holds::number},
     {"smoke_test", Holds::map},
     {"stable", Holds::boolean},
     {"team", Holds::anything},
@@ -59,8 +60,8 @@ constexpr std::uint64_t max_timeout = std::uint64_t{365} * 24 * 3600;
 
 std::optional<bool> yaml_boolean(const YamlNode& node) {
   const std::string word = node.plain ? lowercase(node.text) : "";
-  if (word == "true" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "no" || word == "off") return false;
+  if (is_among(word, "true yes on")) return true;
+  if (is_among(word, "false no off")) return false;
   return std::nullopt;
 }
 
@@ -81,9 +82,8 @@ class SuiteReader {
       }
     }
     if (!unused_.empty()) {
-      std::string names;
-      for (const std::string_view name : unused_) names += format("{}{}", names.empty() ? "" : ", ", name);
-      findings_->add(Rule::unused_key, first_unused_, format("these keys are not used on Slurm: {}", names),
+      findings_->add(Rule::unused_key, first_unused_,
+                     format("these keys are not used on Slurm: {}", join(unused_, ", ")),
                      "ask for resources in a slurm: or evaluator: block");
     }
     return tests;
@@ -141,12 +141,15 @@ class SuiteReader {
     std::vector<PlacedWord> words;
     for (const YamlEntry& entry : block.entries) {
       if (!check_type(entry, Holds::text)) continue;
-      std::string option = format("--{}", entry.key);
-      std::ranges::replace(option, '_', '-');
-      // Not yes and no, which are values of some options.
-      const std::string word = entry.value->plain ? lowercase(entry.value->text) : "";
-      if (word != "false")
-        words.push_back({word == "true" ? option : format("{}={}", option, entry.value->text), entry.place});
+      std::string name = entry.key;
+      std::ranges::replace(name, '_', '-');
+      const std::optional<bool> on = yaml_boolean(*entry.value);
+      // For an option that needs a value, yes and no are values.
+      if (!on || (sbatch_needs_value(name) && !is_among(lowercase(entry.value->text), "true false"))) {
+        words.push_back({format("--{}={}", name, entry.value->text), entry.place});
+      } else if (*on || name == "requeue") {  // most sites requeue unless told not to
+        words.push_back({format("--{}{}", *on ? "" : "no-", name), entry.place});
+      }
     }
     return words;
   }
@@ -190,7 +193,7 @@ class SuiteReader {
                                                                 : "a whole number, with no unit or quotes";
     if (!expect_kind(entry, YamlNode::Kind::scalar, expected, *findings_)) return false;
     const YamlNode& value = *entry.value;
-    if (holds == Holds::text      ? value.text.find('\0') == std::string::npos
+    if (holds == Holds::text      ? !mentions(value.text, '\0')
         : holds == Holds::boolean ? yaml_boolean(value).has_value()
                                   : is_whole_number(value)) {
       return true;
