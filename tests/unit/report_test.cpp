@@ -159,18 +159,22 @@ TEST_CASE("Slurm's rows cover arrays, components and odd names") {
 }
 
 TEST_CASE("a log shows a full GPU, but not a full host or a retry") {
-  for (const char* line : {"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.",
-                           "RuntimeError: CUDA error: out of memory", "torch.cuda.OutOfMemoryError: HIP out of memory.",
-                           "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes.",
-                           "OOM when allocating tensor with shape[1] on /device:GPU:0 by allocator GPU_0_bfc",
-                           "CUDA error: CUBLAS_STATUS_ALLOC_FAILED", "failed: CUDA_ERROR_OUT_OF_MEMORY",
-                           "cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 8 bytes"}) {
+  for (const char* line :
+       {"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.",
+        "RuntimeError: CUDA error: out of memory", "torch.cuda.OutOfMemoryError: HIP out of memory.",
+        "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes.",
+        "OOM when allocating tensor with shape[1] on /device:GPU:0 by allocator GPU_0_bfc",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED", "failed: CUDA_ERROR_OUT_OF_MEMORY",
+        "RuntimeError: CUDA out of memory. Try reducing the batch size.", "Unrecoverable CUDA error: out of memory",
+        "cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 8 bytes"}) {
     CHECK(findings_in(format("step 1\r\n{}\r\nsrun: error: task 0\r\n", line)).gpu_oom.value_or(LogLine{}).text ==
           line);
   }
   for (const char* text : {"java.lang.OutOfMemoryError: Java heap space", "srun: error: gpu-1: task 0: Out Of Memory",
                            "ray.exceptions.OutOfMemoryError: the node ran low on memory, num_gpu: 1",
                            "    except torch.cuda.OutOfMemoryError:", "WARNING: CUDA out of memory, retrying",
+                           "CUDA out of memory, reducing the batch size to 8",
+                           "Allocator (GPU_0_bfc) ran out of memory. The caller indicates that this is not a failure",
                            "CUDA out of memory\nstep 1 done\nEpoch: 2\nloss=0.3\nKeyError: 'x'"}) {
     INFO(text);
     CHECK(!findings_in(text).gpu_oom);
@@ -187,6 +191,7 @@ TEST_CASE("a log's line is found at any place in a block") {
 TEST_CASE("only this attempt's lines from before the kill count") {
   CHECK(!findings_in("error: *** JOB 7 ON n CANCELLED AT 1 DUE TO TIME LIMIT ***\ntraining complete\n").done);
   CHECK(findings_in("training complete\nerror: *** JOB 7 ON n CANCELLED AT 1 DUE TO TIME LIMIT ***\n").done);
+  CHECK(!findings_in("seval: step 0 was stopped at the teardown deadline.\ntraining complete\n").done);
   CHECK(!findings_in("CUDA out of memory\nseval: job 6: gpu-oom [seval why 6]\nKeyError\n").gpu_oom);
   CHECK(!findings_in("CUDA out of memory\nseval: job 7: preempted and requeued [seval why 7]\nKeyError\n").gpu_oom);
   CHECK(findings_in("CUDA out of memory\n" + last_line(job_of(Story().exit(1, 1))) + "\nanother job\n").gpu_oom);
@@ -214,7 +219,8 @@ TEST_CASE("the done pattern is an extended regular expression") {
 }
 
 TEST_CASE("searching for a pattern's plain texts first loses no match") {
-  CHECK(join(required_literals("^(Done|Finished) \\d"), ",") == "Done,Finished");
+  CHECK(required_literals("^(Done|Finished) in [0-9]s") ==
+        std::vector<Literals>{{"Done", "Finished"}, {" in "}, {"s"}});
   Dice dice;
   const auto random_text = [&](std::vector<const char*> pieces) {
     std::string text;
@@ -236,6 +242,28 @@ TEST_CASE("searching for a pattern's plain texts first loses no match") {
     INFO(expression << " in " << text);
     CHECK((pattern->find(text) == std::string::npos) == (plain->find(text) == std::string::npos));
   }
+}
+
+TEST_CASE("a set of texts is found where a plain search finds it") {
+  Dice dice;
+  const auto letters = [&](int least, int most) {
+    std::string text;
+    for (int count = dice.between(least, most); count > 0; --count) text += "ab\xff"[dice.between(0, 2)];
+    return text;
+  };
+  for (int round = 0; round < 3000; ++round) {
+    const std::vector texts{letters(1, 24), letters(1, 24)};
+    const std::string text = letters(0, 40) + texts[0].substr(dice.between(0U, 1U)) + letters(0, 40);
+    const auto from = dice.between<std::size_t>(0, 30);
+    CHECK(TextSet(texts).find(text, from) == std::min(text.find(texts[0], from), text.find(texts[1], from)));
+  }
+}
+
+TEST_CASE("a refused srun is found however much the script prints after it") {
+  const std::string refusal =
+      "srun: error: Unable to create step for job 7: Job/step already completing or completed\n";
+  CHECK(findings_in(refusal + std::string(20'000, '\n')).srun_was_refused);
+  CHECK(!findings_in(refusal + "seval: job 6: timeout [seval why 6]\n").srun_was_refused);
 }
 
 TEST_CASE("log names are expanded as sbatch does") {

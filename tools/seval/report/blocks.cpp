@@ -19,8 +19,10 @@ Status read_blocks(int descriptor, const std::function<void(std::string_view blo
       if (!text.empty()) take(text);
       return {};
     }
-    std::size_t used = text.rfind('\n') + 1;
-    if (used > 0) {
+    std::size_t used = 0;
+    // Unlike rfind, this is quick on a progress bar, which has no line feed for blocks on end.
+    if (const auto* last = static_cast<const char*>(memrchr(text.data(), '\n', text.size())); last != nullptr) {
+      used = static_cast<std::size_t>(last - text.data()) + 1;
       take(text.substr(0, used));
     } else if (text.size() == block_size) {
       take(text);

@@ -60,16 +60,16 @@ std::string_view line_around(std::string_view text, std::size_t position) {
   return text.substr(first, last - first);
 }
 
-std::vector<std::string> required_literals(std::string_view expression) {
-  using Literals = std::vector<std::string>;
-  const auto shortest = [](const Literals& texts) {
-    return texts.empty() ? 0 : std::ranges::min(texts, {}, &std::string::size).size();
-  };
-  std::vector<Literals> best(1);  // of each top-level alternative
-  const auto consider = [&](Literals texts) {
-    if (shortest(texts) >= shortest(best.back())) best.back() = std::move(texts);
-  };
+std::size_t end_of(std::string_view part, std::string_view whole) {
+  return static_cast<std::size_t>(part.data() - whole.data()) + part.size();
+}
+
+std::vector<Literals> required_literals(std::string_view expression) {
+  std::vector<std::vector<Literals>> alternatives(1);
   std::string run;
+  const auto end_run = [&] {
+    if (!run.empty()) alternatives.back().push_back({std::exchange(run, {})});
+  };
   for (std::size_t i = 0; i < expression.size(); ++i) {
     const char c = expression[i];
     const char next = i + 1 < expression.size() ? expression[i + 1] : '\0';
@@ -80,25 +80,28 @@ std::vector<std::string> required_literals(std::string_view expression) {
     } else {
       // What comes before a repeat may be absent, and repeats can be stacked, as in "a+?".
       if (std::strchr("*+?{", c) != nullptr && !run.empty()) run.pop_back();
-      consider({std::exchange(run, {})});
+      end_run();
       if (c == '\\') ++i;
       if (c == '[') i = bracket_end(expression, i);
       if (c == '{') i = std::min(expression.find('}', i), expression.size());
-      if (c == '|') best.emplace_back();
+      if (c == '|') alternatives.emplace_back();
       if (c == '(') {
         const std::size_t open = std::exchange(i, group_end(expression, i));
-        const bool is_repeated = expression.find_first_of("*+?{", i + 1) == i + 1;
-        if (!is_repeated) consider(required_literals(expression.substr(open + 1, i - open - 1)));
+        if (expression.find_first_of("*+?{", i + 1) == i + 1) continue;
+        std::ranges::move(required_literals(expression.substr(open + 1, i - open - 1)),
+                          std::back_inserter(alternatives.back()));
       }
     }
   }
-  consider({run});
-  Literals all;
-  for (const Literals& texts : best) {
-    if (shortest(texts) == 0) return {};
-    all.insert(all.end(), texts.begin(), texts.end());
+  end_run();
+  if (alternatives.size() == 1) return alternatives[0];
+  Literals any;
+  for (const auto& required : alternatives) {
+    if (required.empty()) return {};
+    const auto shortest = [](const Literals& texts) { return std::ranges::min(texts, {}, &std::string::size).size(); };
+    std::ranges::copy(std::ranges::max(required, {}, shortest), std::back_inserter(any));
   }
-  return all;
+  return {any};
 }
 
 Result<LinePattern> LinePattern::compile(std::string_view expression) {
@@ -114,7 +117,7 @@ Result<LinePattern> LinePattern::compile(std::string_view expression) {
     regfree(compiled);
     delete compiled;
   });
-  pattern.literals_ = required_literals(posix);
+  for (Literals& texts : required_literals(posix)) pattern.required_.emplace_back(std::move(texts));
   if (pattern.search("") != std::string_view::npos) return Error{"it matches an empty line"};
   return pattern;
 }
@@ -127,31 +130,19 @@ std::size_t LinePattern::search(std::string_view text) const {
 }
 
 std::size_t LinePattern::find(std::string_view text) const {
-  if (literals_.empty()) {
-    for (std::size_t from = 0; from < text.size();) {
-      const std::string_view line = line_around(text.substr(from), 0);
-      if (const std::size_t match = search(line); match != std::string_view::npos) return from + match;
-      from += line.size() + (line.size() < line_reach ? 1 : 0);
+  for (std::size_t from = 0; from < text.size();) {
+    // The expression is slow, so it sees no line before the last of its plain texts has appeared.
+    std::size_t earliest = from;
+    for (const TextSet& texts : required_) {
+      earliest = std::max(earliest, texts.find(text, from));
+      if (earliest == std::string_view::npos) return earliest;
     }
-    return std::string_view::npos;
+    const std::string_view line = line_around(text, earliest);
+    const std::size_t end = end_of(line, text);
+    if (const std::size_t match = search(line); match != std::string_view::npos) return end - line.size() + match;
+    from = end + 1;
   }
-  std::size_t first = std::string_view::npos;
-  for (const std::string& literal : literals_) {
-    const std::size_t end = std::min(first, text.size());
-    for (std::size_t from = 0; from < end;) {
-      const auto* hit = static_cast<const char*>(
-          memmem(&text[from], std::min(end + literal.size(), text.size()) - from, literal.data(), literal.size()));
-      if (hit == nullptr) break;
-      const std::string_view line = line_around(text, static_cast<std::size_t>(hit - text.data()));
-      const auto start = static_cast<std::size_t>(line.data() - text.data());
-      if (const std::size_t match = search(line); match != std::string_view::npos) {
-        first = std::min(first, start + match);
-        break;
-      }
-      from = start + line.size() + 1;
-    }
-  }
-  return first;
+  return std::string_view::npos;
 }
 
 }  // namespace seval

@@ -9,14 +9,19 @@
 #include <vector>
 
 #include "core/result.hpp"
+#include "seval/report/text_set.hpp"
 
 namespace seval {
 
 // The line of `text` that holds `position`. A carriage return ends a line too, as progress bars use it so.
 std::string_view line_around(std::string_view text, std::size_t position);
 
-// Plain texts of which every match of the expression holds at least one; none if they cannot be told.
-std::vector<std::string> required_literals(std::string_view expression);
+// Where `part`, a view of `whole`, ends in it.
+std::size_t end_of(std::string_view part, std::string_view whole);
+
+// Plain texts: every match of the expression holds at least one from each list.
+using Literals = std::vector<std::string>;
+std::vector<Literals> required_literals(std::string_view expression);
 
 class LinePattern {
  public:
@@ -30,7 +35,7 @@ class LinePattern {
   std::size_t search(std::string_view text) const;
 
   std::shared_ptr<regex_t> regex_;
-  std::vector<std::string> literals_;
+  std::vector<TextSet> required_;
 };
 
 }  // namespace seval
