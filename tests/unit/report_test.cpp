@@ -10,6 +10,7 @@
 #include "seval/report/log_paths.hpp"
 #include "seval/report/logs.hpp"
 #include "seval/report/pruning.hpp"
+#include "seval/report/table.hpp"
 #include "verdict_fixture.hpp"
 
 namespace seval {
@@ -316,6 +317,11 @@ TEST_CASE("a job's name stays text in every format") {
   CHECK(nlohmann::json::parse(jobs_json(jobs))[0]["name"] == "<a & \"b\">\n\x1b[31m\uFFFD");
   CHECK(jobs_junit(jobs).find("name=\"&#60;a &#38; &#34;b&#34;&#62;") != std::string::npos);
   CHECK(jobs_junit(jobs).find(R"(tests="2" failures="1" errors="1" skipped="0")") != std::string::npos);
+}
+
+TEST_CASE("a table is aligned by characters, and a very wide cell juts out") {
+  CHECK(aligned_lines({{"é", "a"}, {"ab", "b"}, {"abcdef", "c"}, {"a", ""}}, 3) ==
+        std::vector<std::string>{"é    a", "ab   b", "abcdef  c", "a"});
 }
 
 TEST_CASE("any record gives a report") {

@@ -1,6 +1,4 @@
 // seval env: shows what the environment rules changed, or applies them in a shell that no plugin reached.
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "core/options.hpp"
@@ -10,6 +8,7 @@
 #include "seval/arguments.hpp"
 #include "seval/live_site.hpp"
 #include "seval/login_share.hpp"
+#include "seval/report/table.hpp"
 
 namespace seval {
 namespace {
@@ -82,23 +81,13 @@ int show_changes() {
                  unreached ? R"x( To apply the rules: eval "$(seval env --export)")x" : ""));
     return 0;
   }
-  std::vector<std::array<std::string, 5>> rows{{"VARIABLE", "VALUE", "WAS", "RULE", "WHY"}};
+  std::vector<TextRow> rows{{"VARIABLE", "VALUE", "WAS", "RULE", "WHY"}};
   for (const auto& change : history.changes) {
     rows.push_back({printable(change.name), printable(change.value.value_or("(unset)")),
                     printable(change.old.value_or("(unset)")), change.rule, std::string(rule_reason(change.rule))});
   }
   constexpr std::size_t widest_column = 44;
-  std::array<std::size_t, 4> widths{};
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      widths.at(column) = std::max(widths.at(column), std::min(row.at(column).size(), widest_column));
-    }
-  }
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column)
-      print(format("{:{}}  ", row.at(column), widths.at(column)));
-    print(row.back() + '\n');
-  }
+  print(join(aligned_lines(std::move(rows), widest_column), "\n") + '\n');
   return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "seval/report/pruning.hpp"
 #include "seval/report/record_site.hpp"
 #include "seval/report/slurm.hpp"
+#include "seval/report/wording.hpp"
 
 namespace seval {
 
@@ -33,8 +34,8 @@ int run_prune(Words words) {
   const std::string root = find_record_site().root();
   const Pruned pruned = prune_records(root, (wall_clock() - *age) / 1000, *queued, dry_run);
   for (const std::string& error : pruned.errors) say(error);
-  print(format("{} the records of {} job{} under {}\n", dry_run ? "Would delete" : "Deleted", pruned.jobs,
-               pruned.jobs == 1 ? "" : "s", printable(root)));
+  print(format("{} the records of {} under {}\n", dry_run ? "Would delete" : "Deleted", count_of(pruned.jobs, "job"),
+               printable(root)));
   return pruned.errors.empty() ? 0 : 1;
 }
 

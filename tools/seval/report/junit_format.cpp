@@ -4,19 +4,12 @@
 namespace seval {
 namespace {
 
-// XML has no way to write most control characters, nor U+FFFE and U+FFFF.
+// What XML has no way to write is not printable either.
 std::string xml_text(std::string_view raw) {
-  const std::string text = printable(raw);
   std::string escaped;
-  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {
-    if (rest.starts_with("\xEF\xBF\xBE") || rest.starts_with("\xEF\xBF\xBF")) {
-      escaped += "&#xFFFD;";
-      rest.remove_prefix(2);
-    } else if (std::string_view("<>&\"").find(rest[0]) != std::string_view::npos) {
-      escaped += format("&#{};", static_cast<int>(rest[0]));
-    } else {
-      escaped += rest[0];
-    }
+  for (const char letter : printable(raw)) {
+    const bool is_markup = std::string_view("<>&\"").find(letter) != std::string_view::npos;
+    escaped += is_markup ? format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
   }
   return escaped;
 }

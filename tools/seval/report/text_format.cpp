@@ -3,38 +3,17 @@
 
 #include "seval/report/advice.hpp"
 #include "seval/report/formats.hpp"
+#include "seval/report/table.hpp"
 #include "seval/report/wording.hpp"
 
 namespace seval {
 namespace {
 
-using TextRow = std::vector<std::string>;
-
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
-
-// Pads every cell but a row's last to the width of its column.
-void align(std::vector<TextRow>& rows) {
-  std::vector<std::size_t> widths;
-  for (const TextRow& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t cell = 0; cell + 1 < row.size(); ++cell)
-      widths[cell] = std::max(widths[cell], width_of(row[cell]));
-  }
-  for (TextRow& row : rows) {
-    for (std::size_t cell = 0; cell + 1 < row.size(); ++cell) row[cell].append(widths[cell] - width_of(row[cell]), ' ');
-  }
-}
-
-std::vector<std::string> aligned_lines(std::vector<TextRow> rows) {
-  align(rows);
-  std::vector<std::string> lines;
-  for (const TextRow& row : rows) {
-    std::string& line = lines.emplace_back(join(row, "  "));
-    line.erase(line.find_last_not_of(' ') + 1);
-  }
-  return lines;
+// "2 completed, 1 oom"
+std::string counted_causes(const std::map<Cause, Count>& counts) {
+  std::string text;
+  for (const auto& [cause, count] : counts) text += format("{}{} {}", text.empty() ? "" : ", ", count, name_of(cause));
+  return text;
 }
 
 std::string paint(std::string_view text, Cause cause, bool colour) {
@@ -114,12 +93,9 @@ std::vector<std::string> command_lines(const Record& record) {
   for (const Role role : all_roles) {
     const CommandTally& tally = record.commands[role];
     if (tally.count == 0) continue;
-    std::vector<std::string> causes;
-    causes.reserve(tally.causes.size());
-    for (const auto& [cause, count] : tally.causes) causes.push_back(format("{} {}", count, name_of(cause)));
     const auto size = [](Bytes bytes) { return bytes > 0 ? approximate_size(bytes) : "-"; };
     rows.push_back({std::string(name_of(role)), std::to_string(tally.count), size(tally.median_peak()),
-                    size(tally.largest_peak), size(tally.largest_limit), join(causes, ", ")});
+                    size(tally.largest_peak), size(tally.largest_limit), counted_causes(tally.causes)});
   }
   if (rows.size() == 1) return {};
   auto lines = aligned_lines(std::move(rows));
@@ -166,10 +142,7 @@ std::string jobs_table(std::span<const Job> jobs, bool colour) {
     row[2] = paint(row[2], jobs[index].verdict().cause, colour);
     text += join(row, "  ") + "\n";
   }
-  std::vector<std::string> counts;
-  counts.reserve(totals.size());
-  for (const auto& [cause, count] : totals) counts.push_back(format("{} {}", count, name_of(cause)));
-  return text + format("\n{} jobs: {}\n", jobs.size(), join(counts, ", "));
+  return text + format("\n{}: {}\n", count_of(jobs.size(), "job"), counted_causes(totals));
 }
 
 std::string last_line(const Job& job) {

@@ -117,10 +117,6 @@ std::string not_oom(const Attempt& attempt) {
                 step.memory.cache * 2 > step.memory.peak ? ", mostly file cache" : "");
 }
 
-std::string count_of(std::size_t count, std::string_view thing) {
-  return format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 void add_oom_lines(std::vector<std::string>& lines, const Verdict& verdict) {
   std::size_t shown = 0;
   for (const auto& [oom, effect] : verdict.ooms) {
@@ -153,6 +149,10 @@ void add_step_notes(std::vector<std::string>& lines, const Verdict& verdict) {
 }
 
 }  // namespace
+
+std::string count_of(std::size_t count, std::string_view thing) {
+  return format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
 
 std::string lapse(Milliseconds time) {
   time = std::max<Milliseconds>(time, 0);

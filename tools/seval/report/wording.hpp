@@ -20,6 +20,9 @@ std::vector<std::string> notes(const Job& job);
 // "exit 3", "SIGKILL", "oom", "running"...
 std::string step_outcome(const Step& step, const Verdict& verdict);
 
+// "1 job", "2 jobs"
+std::string count_of(std::size_t count, std::string_view thing);
+
 // 0.4s, 45s, 2m 5s
 std::string lapse(Milliseconds time);
 
