@@ -1,6 +1,8 @@
 #include "core/step_line.hpp"
 
-#include "core/timeline.hpp"
+#include <csignal>
+
+#include "core/cause.hpp"
 
 namespace seval {
 namespace {
@@ -11,13 +13,20 @@ std::string subject_of_line(const BeginEvent& begin) {
   return format("step {} ({}{})", begin.step, role, printable(begin.command));
 }
 
-std::string peak_against_limit(const BeginEvent& begin, const MemoryUse& memory) {
-  if (memory.peak == 0) return "";
-  return format(": its memory peaked at {}{}", approximate_size(memory.peak),
-                begin.limit > 0 ? format(" of {}", format_size(begin.limit)) : "");
+}  // namespace
+
+bool outran_own_limit(const BeginEvent& begin, const EndEvent& end) {
+  // The controller starts a step's clock before the node does, by seconds on a busy one.
+  const int signal = signal_in(end.status);
+  const Milliseconds launch_delay = signal == SIGTERM || signal == SIGKILL ? 10'000 : 1000;
+  return begin.step_time_limit > 0 && end.status != 0 &&
+         end.at - begin.at - end.suspended + launch_delay >= begin.step_time_limit * 1000;
 }
 
-}  // namespace
+std::string not_oom(Bytes peak, Bytes limit) {
+  if (peak == 0) return "not OOM";
+  return format("not OOM: memory peaked at {}{}", approximate_size(peak), limit > 0 ? " of " + format_size(limit) : "");
+}
 
 std::string step_line(const BeginEvent& begin, const StepSummary& summary, const std::optional<ControllerEvent>& job) {
   const EndEvent& end = summary.end;
@@ -37,7 +46,7 @@ std::string step_line(const BeginEvent& begin, const StepSummary& summary, const
                                                           : "";
   if (what.empty() || begin.node_index != 0) return "";
   if (oom) return format("{} {}; memory ran out only afterwards", subject_of_line(begin), what);
-  return format("{} {}. This was not OOM{}", subject_of_line(begin), what, peak_against_limit(begin, end.memory));
+  return format("{} {}. This was {}", subject_of_line(begin), what, not_oom(end.memory.peak, begin.limit));
 }
 
 }  // namespace seval

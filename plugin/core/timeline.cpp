@@ -1,8 +1,9 @@
 #include "core/timeline.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <tuple>
+
+#include "core/step_line.hpp"
 
 namespace seval {
 namespace {
@@ -69,14 +70,6 @@ Count count_unplaced_kills(const Record& record, const Timeline& timeline) {
 }
 
 }  // namespace
-
-bool outran_own_limit(const BeginEvent& begin, const EndEvent& end) {
-  // The controller starts a step's clock before the node does, by seconds on a busy one.
-  const int signal = signal_in(end.status);
-  const Milliseconds launch_delay = signal == SIGTERM || signal == SIGKILL ? 10'000 : 1000;
-  return begin.step_time_limit > 0 && end.status != 0 &&
-         end.at - begin.at - end.suspended + launch_delay >= begin.step_time_limit * 1000;
-}
 
 Timeline build_timeline(const Evidence& evidence) {
   std::map<std::string_view, Step> by_id;

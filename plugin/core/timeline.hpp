@@ -41,9 +41,6 @@ struct Timeline {
   Count unplaced_kills = 0;  // the job's counter shows them, but no step's record or state does
 };
 
-// Whether the step failed once its own --time was due.
-bool outran_own_limit(const BeginEvent& begin, const EndEvent& end);
-
 Timeline build_timeline(const Evidence& evidence);
 
 }  // namespace seval

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/step_line.hpp"
+
 namespace seval {
 namespace {
 
@@ -104,17 +106,15 @@ std::string oom_summary(const Verdict& verdict) {
 }
 
 // With the peak of the step that came closest to its limit.
-std::string not_oom(const Attempt& attempt) {
+std::string denial_of_oom(const Attempt& attempt) {
   const Verdict& verdict = attempt.verdict;
   if (attempt.evidence.record.empty() || !verdict.ooms.empty() || verdict.unplaced_kills > 0) return "";
   const auto fullness = [](const Step& step) {
     return step.limit == 0 ? 0 : static_cast<double>(step.memory.peak) / static_cast<double>(step.limit);
   };
   const Step& step = *std::ranges::max_element(verdict.steps, {}, fullness);
-  if (step.memory.peak == 0) return "; this was not OOM";
-  return format("; this was not OOM: memory peaked at {}{}{}", approximate_size(step.memory.peak),
-                step.limit > 0 ? " of " + format_size(step.limit) : "",
-                step.memory.cache * 2 > step.memory.peak ? ", mostly file cache" : "");
+  const bool is_cache = step.memory.peak > 0 && step.memory.cache * 2 > step.memory.peak;
+  return format("; this was {}{}", not_oom(step.memory.peak, step.limit), is_cache ? ", mostly file cache" : "");
 }
 
 void add_oom_lines(std::vector<std::string>& lines, const Verdict& verdict) {
@@ -178,7 +178,7 @@ std::string summary(const Attempt& attempt) {
   const bool looks_like_oom =
       verdict.cause == Cause::timeout ||
       (verdict.cause == Cause::signal && signal_in(verdict.ending.status.value_or(0)) == SIGKILL);
-  const std::string denial = looks_like_oom ? not_oom(attempt) : "";
+  const std::string denial = looks_like_oom ? denial_of_oom(attempt) : "";
   if (overran_before_the_end(verdict)) {
     const bool is_all = verdict.overrun->step && verdict.steps[*verdict.overrun->step].leads;
     return overrun_phrase(verdict) + (is_all ? "" : ", and " + ending) + denial;
