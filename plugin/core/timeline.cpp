@@ -42,8 +42,8 @@ void merge_part(Step& step, const StepPart& part) {
 // Returns whether accounting knows of an OOM kill that the record cannot have shown.
 bool merge_accounting(Step& step, const SlurmStep& row) {
   if (row.state == "TIMEOUT" && step.stop == Stop::none) step.stop = Stop::timeout;
-  // Slurm looks at limits twice a minute, so a step can die of something else when its limit is already due.
-  if (row.state == "OUT_OF_MEMORY" && step.stop == Stop::timeout) step.stop = Stop::none;
+  // Slurm looks at limits twice a minute, so a step can fail of something else when its limit is already due.
+  if ((row.state == "OUT_OF_MEMORY" || row.state == "FAILED") && step.stop == Stop::timeout) step.stop = Stop::none;
   if (!step.recorded) {
     step.id = row.id;
     step.command = row.name;

@@ -113,6 +113,16 @@ TEST_CASE("a step's own time limit is timeout if it ends the job") {
   CHECK(ruling(Story().step("0", 1, {.step_time_limit = 60}).oom(9).end(85, SIGTERM).exit(86, 1)) == "oom work failed");
 }
 
+TEST_CASE("accounting tells a step that failed just past its limit from one that was stopped") {
+  const auto listed_as = [](const char* state) {
+    Story story = Story().step("0", 1, {.step_time_limit = 60}).end(65, exited(3)).exit(66, 3).listed("FAILED", 66);
+    story.extra.slurm->steps = {{"0", "", state, exited(3), Story::start + 1, Story::start + 65}};
+    return ruling(story);
+  };
+  CHECK(listed_as("FAILED") == "failed work failed");
+  CHECK(listed_as("TIMEOUT") == "timeout work failed");
+}
+
 TEST_CASE("death by the job's warning signal near the limit is timeout") {
   const auto warned = [] { return Story({.warning_signal = SIGUSR1, .warning_lead = 100}); };
   CHECK(ruling(warned().told("RUNNING", 441).end(441, SIGUSR1)) == "timeout work signal");
