@@ -205,13 +205,12 @@ int submit_suite(const std::string& path, const SubmitOptions& options) {
     std::ranges::for_each(jobs, print_dry_run);
     return 0;
   }
-  if (const auto& junit = options.report.junit; junit && can_run) {
-    if (const auto created = write_file(*junit, ""); !created) {
-      say(created.error().message);
-      return usage_error;
-    }
+  if (!can_run) return not_submitted;
+  if (const auto cleared = clear_report(options.report); !cleared) {
+    say(cleared.error().message);
+    return usage_error;
   }
-  const auto ids = can_run ? submit_suite_jobs(jobs, options.report.wait) : std::nullopt;
+  const auto ids = submit_suite_jobs(jobs, options.report.wait);
   if (!ids) return not_submitted;
   return options.report.wait ? report_jobs(*ids, options.report) : 0;
 }

@@ -20,26 +20,23 @@ int refuse_report(const Error& error) {
 void add_report_options(Arguments& arguments, ReportOptions& options) {
   arguments.flag("--json", options.json, "Print JSON: an object for one job, an array for several");
   arguments.option("--junit", "FILE", options.junit, "Also write a JUnit report, with a test case for each job");
-  arguments.option("--log", "FILE", options.logs, "Search this log too; may be repeated");
-  arguments.option("--done-pattern", "REGEX", options.done_pattern, "A log line that counts as the teardown mark");
+  arguments.option("--log", "FILE", options.search.extra, "Search this log too; may be repeated");
+  const auto compile = [&options](std::string_view expression) {
+    const auto compiled = assign(options.search.done, LinePattern::compile(expression));
+    return compiled ? compiled : fail("--done-pattern {}: {}", quote(expression), compiled.error().message);
+  };
+  arguments.option("--done-pattern", "REGEX", compile, "A log line that counts as the teardown mark");
 }
+
+Status clear_report(const ReportOptions& options) { return options.junit ? write_file(*options.junit, "") : Status{}; }
 
 int report_jobs(const std::vector<std::string>& jobs, const ReportOptions& options) {
   const auto selectors = parse_job_ids(jobs);
   if (!selectors) return refuse_report(selectors.error());
-  LogSearch search{.extra = options.logs};
-  if (options.done_pattern) {
-    if (const auto compiled = assign(search.done, LinePattern::compile(*options.done_pattern)); !compiled) {
-      return refuse_report(fail("--done-pattern {}: {}", quote(*options.done_pattern), compiled.error().message));
-    }
-  }
-  // Before hours of waiting. This also removes the report of an earlier run.
-  if (const auto created = options.junit ? write_file(*options.junit, "") : Status{}; !created) {
-    return refuse_report(created.error());
-  }
+  if (const auto cleared = clear_report(options); !cleared) return refuse_report(cleared.error());
   if (options.wait) wait_for_jobs(*selectors);
 
-  const FoundJobs found = find_jobs(*selectors, search);
+  const FoundJobs found = find_jobs(*selectors, options.search);
   const std::vector<Job>& all = found.jobs;
   const bool colour = isatty(STDOUT_FILENO) == 1 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   if (all.size() == 1 && selectors->size() == 1) {

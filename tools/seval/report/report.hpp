@@ -1,9 +1,7 @@
 // What `seval why`, `seval wait` and `seval submit --wait` do once they have their options.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include "seval/report/jobs.hpp"
 
 namespace seval {
 
@@ -12,13 +10,15 @@ class Arguments;
 struct ReportOptions {
   bool json = false;
   std::optional<std::string> junit{};  // a file to write; each job is a test case, under its job name
-  std::vector<std::string> logs{};     // besides the job's own
-  std::optional<std::string> done_pattern{};
+  LogSearch search{};
   bool wait = false;  // until the jobs have ended, with progress on a terminal
 };
 
 // Declares --json, --junit, --log and --done-pattern.
 void add_report_options(Arguments& arguments, ReportOptions& options);
+
+// Empties the JUnit file, so that a bad path shows before hours of waiting, and no earlier run's report is left.
+Status clear_report(const ReportOptions& options);
 
 // Prints the verdict of one job, or a table of several. `jobs` are ids as Slurm writes them. Returns the exit code of
 // the first job that did not complete, 0 if all did, or usage_error after saying what is wrong.
