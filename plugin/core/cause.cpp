@@ -32,7 +32,7 @@ int signal_in(int status) {
 
 int exit_code(Cause cause) {
   // In the order of Cause.
-  constexpr std::array<int, names(Cause{}).size()> codes{0, 1, 10, 137, 11, 124, 12, 13, 14, 15, 16, 17};
+  constexpr std::array<int, names(Cause{}).size()> codes{0, 1, 10, 137, 11, timeout_exit, 12, 13, 14, 15, 16, 17};
   return codes.at(static_cast<std::size_t>(cause));
 }
 

@@ -6,6 +6,10 @@
 
 namespace seval {
 
+// As timeout(1) has them.
+inline constexpr int timeout_exit = 124;
+inline constexpr int own_failure_exit = 125;
+
 // The job's own doing comes first, then the cluster's, then the states of a job that has not ended.
 enum class Cause {
   completed,

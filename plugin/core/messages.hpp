@@ -7,6 +7,7 @@
 // Any request may get a refusal. A watcher with too many clients hangs up without a word, and seval tries again.
 #pragma once
 
+#include "core/cause.hpp"
 #include "core/record.hpp"
 
 namespace seval {
@@ -15,9 +16,6 @@ inline constexpr const char* socket_variable = "SEVAL_SOCKET";
 inline constexpr const char* wrapped_variable = "SEVAL_WRAPPED";  // the phase of the `seval phase` above this process
 inline constexpr std::size_t longest_message = 8192;
 inline constexpr std::size_t longest_command_name = 200;
-
-inline constexpr int timeout_exit = 124;
-inline constexpr int own_failure_exit = 125;
 
 struct MarkRequest {
   std::string phase{};

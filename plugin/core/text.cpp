@@ -80,6 +80,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

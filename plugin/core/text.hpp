@@ -40,6 +40,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // Removes and returns the text up to the first separator, or all of it.
 std::string_view take_until(std::string_view& text, char separator);
 
+// What follows the last slash.
+std::string_view base_name(std::string_view path);
+
 template <class Range>
 std::string join(const Range& pieces, std::string_view separator) {
   std::string joined;

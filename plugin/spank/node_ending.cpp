@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/cause.hpp"
-#include "core/timeline.hpp"
 #include "spank/slurm.hpp"
 
 namespace seval {

@@ -144,8 +144,7 @@ std::string program_of_step(spank_t spank) {
   int count = 0;
   char** words = nullptr;
   if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 1) return "";
-  const std::string_view path = words[0];
-  return std::string(path.substr(path.rfind('/') + 1));
+  return std::string(base_name(words[0]));
 }
 
 Error controller_error() { return fail("the controller did not answer: {}", slurm_strerror(errno)); }

@@ -2,7 +2,7 @@
 set(plugin ${PROJECT_SOURCE_DIR}/plugin)
 set(tool ${PROJECT_SOURCE_DIR}/tools/seval)
 file(GLOB core_parsers CONFIGURE_DEPENDS ${plugin}/core/*.cpp)
-file(GLOB tool_parsers CONFIGURE_DEPENDS ${tool}/readers/*.cpp ${tool}/lint/*.cpp)
+file(GLOB tool_parsers CONFIGURE_DEPENDS ${tool}/judge/*.cpp ${tool}/readers/*.cpp ${tool}/lint/*.cpp)
 list(REMOVE_ITEM core_parsers ${plugin}/core/format.cpp)
 list(REMOVE_ITEM tool_parsers ${tool}/lint/command.cpp)
 list(APPEND core_parsers ${plugin}/node/cgroup.cpp ${plugin}/node/process.cpp ${plugin}/node/system.cpp)

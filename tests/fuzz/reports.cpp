@@ -1,7 +1,7 @@
 // What `seval why` reads: a job's record, the output of sacct and squeue, job ids, log names and patterns.
 #include "core/fields.hpp"
-#include "core/verdict.hpp"
 #include "fuzz.hpp"
+#include "seval/judge/verdict.hpp"
 #include "seval/report/line_pattern.hpp"
 #include "seval/report/log_paths.hpp"
 

@@ -13,7 +13,7 @@ namespace {
 SuiteTest suite_test_of(const std::string& yaml) {
   Findings findings;
   const auto tests = read_suite(*parse_yaml(make_source("suite.yaml", yaml), findings), findings);
-  REQUIRE(findings.first_error() == nullptr);
+  REQUIRE(std::ranges::count(findings.list(), Severity::error, &Finding::severity) == 0);
   return tests.at(0);
 }
 

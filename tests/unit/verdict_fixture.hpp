@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "catch.hpp"
-#include "core/verdict.hpp"
+#include "seval/judge/verdict.hpp"
 
 namespace seval {
 

@@ -28,13 +28,15 @@ void Arguments::flag(const std::string& names, bool& target, const std::string& 
 }
 
 void Arguments::option(const std::string& names, const std::string& value_name, Store store, const std::string& help) {
-  const auto store_each = [store = std::move(store)](const CLI::results_t& values) {
+  const auto store_each = [store = std::move(store), is_flag = value_name.empty()](const CLI::results_t& values) {
     for (const auto& value : values) {
-      if (const auto stored = store(value); !stored) throw CLI::ValidationError(stored.error().message);
+      const auto stored = store(is_flag && value == "true" ? "" : value);  // CLI11's word for no value
+      if (!stored) throw CLI::ValidationError(stored.error().message);
     }
     return true;
   };
   auto* added = parser_->app.add_option(names, store_each, help)->type_name(value_name)->trigger_on_parse();
+  if (value_name.empty()) added->expected(0);
   if (help.empty()) added->group("");
 }
 

@@ -23,7 +23,7 @@ class Arguments {
 
   // `names` is "--json" or "-c,--cpus-per-task". An empty `help` hides the option.
   void flag(const std::string& names, bool& target, const std::string& help);
-  // `store` is called for each use, in order.
+  // `store` is called for each use, in order. With no `value_name`, a value is optional and must follow an equals sign.
   void option(const std::string& names, const std::string& value_name, Store store, const std::string& help);
   void option(const std::string& names, const std::string& value_name, std::optional<std::string>& last,
               const std::string& help);

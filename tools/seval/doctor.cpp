@@ -20,8 +20,6 @@ struct LiveSlurm {
   std::string plugin_folders{};
 };
 
-std::string release_name(int release) { return format("{}.{:02}", release / 100, release % 100); }
-
 // "slurm 24.11.5"
 int check_slurm_commands(Checkup& checkup) {
   const auto printed = output_of({.command = {"scontrol", "--version"}, .timeout = command_patience});
@@ -59,13 +57,13 @@ void check_plugin_file(const std::string& path, int slurm_release, Checkup& chec
     checkup.failure(format("the plugin is damaged: {}", release.error().message), "install slurm-spank-eval again");
   } else if (slurm_release == 0) {
     Checkup::skip(
-        format("the plugin was built for Slurm {}; this host's release is not known", release_name(*release)));
+        format("the plugin was built for Slurm {}; this host's release is not known", release_text(*release)));
   } else if (*release != slurm_release) {
-    checkup.failure(format("the plugin was built for Slurm {}, and this is {}", release_name(*release),
-                           release_name(slurm_release)),
+    checkup.failure(format("the plugin was built for Slurm {}, and this is {}", release_text(*release),
+                           release_text(slurm_release)),
                     "build it again with this release's headers, and install it on every host");
   } else {
-    Checkup::pass(format("the plugin was built for Slurm {}", release_name(*release)));
+    Checkup::pass(format("the plugin was built for Slurm {}", release_text(*release)));
   }
 }
 
@@ -111,7 +109,7 @@ void check_sbatch_loads_plugin(Checkup& checkup) {
 }
 
 void check_live_configuration(const LiveSlurm& slurm, Checkup& checkup) {
-  const LintOptions options{.releases = parse_release(release_name(slurm.release)).value_or({})};
+  const LintOptions options{.releases = parse_release(release_text(slurm.release)).value_or({})};
   auto findings = lint_paths(std::span(&slurm.conf, 1), options);
   std::erase_if(findings, [](const Finding& finding) { return finding.severity() == Severity::note; });
   if (!findings.empty()) print(format_findings(findings));

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/evidence.hpp"
+#include "seval/judge/evidence.hpp"
 #include "seval/supervisor.hpp"
 
 namespace seval {

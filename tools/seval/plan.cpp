@@ -80,9 +80,10 @@ void add_slurm_options(Arguments& arguments, const std::function<Arguments::Stor
   constexpr auto letters = std::to_array<std::pair<std::string_view, std::string_view>>(
       {{"cpus-per-task", "-c,"}, {"nodes", "-N,"}, {"ntasks", "-n,"}, {"gpus", "-G,"}, {"time", "-t,"}});
   for (const std::string_view name : request_option_names()) {
-    if (name == "exclusive" || name == "whole") continue;  // these take no value
+    if (name == "whole") continue;  // srun's
     const auto* letter = std::find_if(letters.begin(), letters.end(), [&](auto one) { return one.first == name; });
-    arguments.option(format("{}--{}", letter == letters.end() ? "" : letter->second, name), "VALUE", keep(name), "");
+    arguments.option(format("{}--{}", letter == letters.end() ? "" : letter->second, name),
+                     name == "exclusive" ? "" : "VALUE", keep(name), "");
   }
 }
 
@@ -123,7 +124,6 @@ int run_plan(Words words) {
   arguments.positional("FILE", files, 0, 1, "A YAML file with an evaluator: block, as for --eval-config");
   arguments.flag("--json", json, "Print JSON");
   arguments.flag("--emit-config", emit_config, "");  // how the plugin reads --eval-config
-  arguments.flag("--exclusive", request.exclusive, "");
   for (const OptionSpec& spec : option_table()) {
     arguments.option(format("--{}", spec.name), spec.value_name, keep(spec.name), spec.help);
   }

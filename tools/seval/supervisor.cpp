@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "core/step_line.hpp"
 #include "node/sockets.hpp"
 #include "seval/process_tree.hpp"
 #include "seval/step_client.hpp"
@@ -160,10 +161,7 @@ Result<CommandEvent, Refusal> supervise(const Supervision& supervision) {
   }
 }
 
-std::string program_name(Words command) {
-  const std::string_view path = command[0];
-  return std::string(path.substr(path.rfind('/') + 1, longest_command_name));
-}
+std::string program_name(Words command) { return std::string(base_name(command[0]).substr(0, longest_command_name)); }
 
 int exit_code_of(const CommandEvent& command) {
   if (command.stop == Stop::timeout || command.stop == Stop::deadline) return timeout_exit;
@@ -177,11 +175,9 @@ int pass_ending_on(const CommandEvent& command) {
                command.scope == OomScope::step ? format("the command's limit of {}", format_size(command.limit))
                                                : format("the {}'s limit, not its own", name_of(command.scope))));
   } else if (exit_code_of(command) == timeout_exit && command.stop != Stop::none) {
-    say(format("{} was stopped at {}. This was not OOM{}", name,
+    say(format("{} was stopped at {}. This was {}", name,
                command.stop == Stop::deadline ? "the teardown deadline" : "its timeout",
-               command.peak == 0 ? ""
-                                 : format(": its memory peaked at {} of {}", approximate_size(command.peak),
-                                          format_size(command.limit))));
+               not_oom(command.peak, command.limit)));
   } else if (WIFSIGNALED(command.status)) {
     // A shell's loop ends on Ctrl-C only if its child dies of it.
     sigset_t fatal;

@@ -22,11 +22,6 @@ bool has_no_break_space(const Place& place) {
 
 }  // namespace
 
-const Finding* Findings::first_error() const {
-  const auto found = std::ranges::find(list_, Severity::error, &Finding::severity);
-  return found == list_.end() ? nullptr : &*found;
-}
-
 bool Findings::full(const SourcePtr& source) const {
   const auto count = counts_.find(source.get());
   return count != counts_.end() && count->second > max_per_file;

@@ -29,7 +29,6 @@ class Findings {
   // The Slurm releases that the files are meant for.
   Releases target() const { return target_; }
   const std::vector<Finding>& list() const { return list_; }
-  const Finding* first_error() const;
   // True once a file has so many findings that reading on is pointless.
   bool full(const SourcePtr& source) const;
 

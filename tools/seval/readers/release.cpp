@@ -12,7 +12,7 @@ Result<Releases> parse_release(std::string_view text) {
   return fail("{} is not a Slurm release from {}", quote(text), to_string(Releases{}));
 }
 
-std::string release_text(int release) { return std::to_string(release).insert(2, "."); }
+std::string release_text(int release) { return format("{}.{:02}", release / 100, release % 100); }
 
 std::string to_string(Releases releases) {
   const std::string first = release_text(releases.first);

@@ -39,8 +39,6 @@ Place place_of_path(std::string path) { return {make_source(std::move(path), "")
 
 std::string to_string(const Place& place) { return format("{}:{}", place.source->path(), place.line); }
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 std::string beside(std::string_view file, std::string_view path) {
   return path.starts_with('/') ? std::string(path) : format("{}{}", file.substr(0, file.rfind('/') + 1), path);
 }

@@ -45,7 +45,6 @@ Place place_at(const SourcePtr& source, std::size_t offset);
 Place place_of_path(std::string path);      // for a finding with no line to show
 std::string to_string(const Place& place);  // "file:line"
 
-std::string_view base_name(std::string_view path);
 // `path` as seen from the folder that holds `file`.
 std::string beside(std::string_view file, std::string_view path);
 bool file_exists(const std::string& path);

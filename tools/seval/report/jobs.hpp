@@ -1,7 +1,7 @@
 // Joins records, Slurm's answers and logs into a verdict for each job.
 #pragma once
 
-#include "core/verdict.hpp"
+#include "seval/judge/verdict.hpp"
 #include "seval/report/line_pattern.hpp"
 #include "seval/report/records.hpp"
 #include "seval/report/slurm.hpp"

@@ -1,7 +1,7 @@
 // Searches a job's logs for a GPU that ran out of memory, and for the line of --done-pattern.
 #pragma once
 
-#include "core/evidence.hpp"
+#include "seval/judge/evidence.hpp"
 #include "seval/report/line_pattern.hpp"
 
 namespace seval {

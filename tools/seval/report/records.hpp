@@ -1,7 +1,7 @@
 // Reads the record folder. docs/records.md has its layout.
 #pragma once
 
-#include "core/evidence.hpp"
+#include "seval/judge/evidence.hpp"
 
 namespace seval {
 

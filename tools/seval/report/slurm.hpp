@@ -4,7 +4,7 @@
 #include <compare>
 #include <map>
 
-#include "core/evidence.hpp"
+#include "seval/judge/evidence.hpp"
 #include "seval/report/job_ids.hpp"
 
 namespace seval {

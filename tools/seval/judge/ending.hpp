@@ -1,7 +1,7 @@
 // The final event of an attempt, before any search for what led to it.
 #pragma once
 
-#include "core/timeline.hpp"
+#include "seval/judge/timeline.hpp"
 
 namespace seval {
 

@@ -1,4 +1,4 @@
-#include "core/timeline.hpp"
+#include "seval/judge/timeline.hpp"
 
 #include <algorithm>
 #include <tuple>

@@ -1,4 +1,4 @@
-#include "core/verdict.hpp"
+#include "seval/judge/verdict.hpp"
 
 #include <sys/wait.h>
 
@@ -12,7 +12,6 @@ namespace {
 
 constexpr Milliseconds never = std::numeric_limits<Milliseconds>::max();
 constexpr int oom_status = 128 + SIGKILL;
-constexpr int timeout_status = 124;
 constexpr Seconds warning_slack = 60;             // Slurm sends --signal early, and looks only twice a minute
 constexpr Milliseconds script_reaction = 30'000;  // how soon a script ends after the step that ended it
 
@@ -112,8 +111,7 @@ class Judge {
       const bool at_once = step.time_limit == 0 || (WIFSIGNALED(step.status) && WTERMSIG(step.status) == SIGTERM);
       return Overrun{TimeLimit::step, at_once ? *step.ended : step.started + step.time_limit * 1000, index};
     }
-    if (record_.last_timeout && exits_with(timeout_status))
-      return Overrun{TimeLimit::command, record_.last_timeout->at};
+    if (record_.last_timeout && exits_with(timeout_exit)) return Overrun{TimeLimit::command, record_.last_timeout->at};
     return std::nullopt;
   }
 

@@ -1,4 +1,4 @@
-#include "core/evidence.hpp"
+#include "seval/judge/evidence.hpp"
 
 #include <algorithm>
 #include <bit>

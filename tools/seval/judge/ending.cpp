@@ -1,4 +1,4 @@
-#include "core/ending.hpp"
+#include "seval/judge/ending.hpp"
 
 #include <algorithm>
 #include <csignal>

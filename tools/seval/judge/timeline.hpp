@@ -1,7 +1,7 @@
 // The steps and OOM kills of one attempt, with the record's nodes and Slurm's accounting merged.
 #pragma once
 
-#include "core/evidence.hpp"
+#include "seval/judge/evidence.hpp"
 
 namespace seval {
 

@@ -1,7 +1,7 @@
 // Evidence in, verdict out. docs/verdicts.md has the rules in words.
 #pragma once
 
-#include "core/ending.hpp"
+#include "seval/judge/ending.hpp"
 
 namespace seval {
 
