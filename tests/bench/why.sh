@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# `seval why` on the host, on a record of many commands and on a large log, each beside one a hundred times smaller.
+# `seval why` on the host, on a record of many commands and on large logs, each beside one a hundred times smaller.
 set -euo pipefail
 . "$(dirname "$0")/figures.bash"
 
@@ -19,7 +19,11 @@ write_record() {
   }' >"$folder/batch.n"
 }
 
-write_log() { head -c "$2" <(yes 'step 1200 | loss 0.0213 | lr 3.0e-4 | memory 71.2 GB | CUDA graph captured') >"$1"; }
+# write_logs LINE END: small.log and large.log, of that line with that line end.
+write_logs() {
+  head -c 1G <(yes "$1" | tr '\n' "$2") >large.log
+  head -c 10M large.log >small.log
+}
 
 peak_kib() { /usr/bin/time -o peak -f %M seval why "$@" >/dev/null && cat peak; }
 
@@ -38,8 +42,10 @@ measure() {
 cd "$HOME"
 write_record 1 1000
 write_record 2 100000
-write_log small.log 10M
-write_log large.log 1G
 [[ $(seval why 2) == *100?(,)000* ]] || { echo "seval why did not count the commands" && exit 1; }
 measure '100,000 commands' 1 2
+write_logs 'step 1200 | loss 0.0213 | lr 3.0e-4 | memory 71.2 GB | CUDA graph captured' '\n'
 measure 'a 1 GB log' '--log small.log 1' '--log large.log 1'
+write_logs 'Epoch 3:  74%|███████▍  | 14800/20000 [01:40<02:11, 4.10it/s, loss=0.0213]' '\r'
+done_line='--done-pattern ^Epoch.[0-9]+.done'
+measure '1 GB of progress bars, a pattern' "$done_line --log small.log 1" "$done_line --log large.log 1"

@@ -26,10 +26,10 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> word
 bool is_gpu_error(std::string_view line) {
   if (std::ranges::none_of(memory_signs, [line](std::string_view sign) { return has_any(line, {sign}); })) return false;
   const std::string text = lowercase(line);
-  const bool retries = (has_any(text, {"reducing"}) && !has_any(text, {"try reducing", "consider reducing"})) ||
-                       (has_any(text, {"recover"}) && !has_any(text, {"unrecover", "not recover"})) ||
-                       has_any(text, {"warning", "retry", "skipping", "falling back", "not a failure"});
-  return !retries && !has_any(text, {"except ", "ray.exceptions", "cpuallocator", "seval: "}) &&
+  if (has_any(text, {"warning", "retry", "skipping", "falling back", "not a failure"})) return false;
+  if (has_any(text, {"reducing"}) && !has_any(text, {"try reducing", "consider reducing"})) return false;
+  if (has_any(text, {"recover"}) && !has_any(text, {"unrecover", "not recover"})) return false;
+  return !has_any(text, {"except ", "ray.exceptions", "cpuallocator", "seval: "}) &&
          has_any(text, {"cuda", "cublas", "cudnn", "cufft", "hip out", "hip error", "hiperror", "xpu out", "gpu ",
                         "gpu:", "gpu_", "resource_exhausted", "resource exhausted", "torch.outofmemory"});
 }

@@ -28,13 +28,16 @@ class TextSet {
 
   // Where the first of them starts in `text`, at or after `from`; or npos.
   std::size_t find(std::string_view text, std::size_t from = 0) const {
-    const std::size_t sampled_until = text.size() - std::min(text.size(), stride_ + sizeof(Word));
-    const std::uint8_t* is_part = is_part_.data();
-    for (; from < text.size(); from += stride_) {
-      while (from < sampled_until && is_part[slot_of(text.data() + from + stride_ - 1)] == 0) from += stride_;
+    const std::size_t leap = 4 * stride_;  // one branch for four samples
+    const std::size_t sampled_until = text.size() - std::min(text.size(), leap + sizeof(Word));
+    const auto sample = [&, start = text.data(), is_part = is_part_.data()](std::size_t strides) {
+      return is_part[slot_of(start + from + strides * stride_ - 1)];
+    };
+    for (; from < text.size(); from += leap) {
+      while (from < sampled_until && (sample(1) | sample(2) | sample(3) | sample(4)) == 0) from += leap;
       std::size_t first = std::string_view::npos;
       for (const std::string& wanted : texts_) {
-        first = std::min(first, text.substr(from, stride_ - 1 + wanted.size()).find(wanted));
+        first = std::min(first, text.substr(from, leap - 1 + wanted.size()).find(wanted));
       }
       if (first != std::string_view::npos) return from + first;
     }
