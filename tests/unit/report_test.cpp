@@ -209,7 +209,8 @@ TEST_CASE("the job's last line stands in for a record that could not be written"
 }
 
 TEST_CASE("the done pattern is an extended regular expression") {
-  for (const char* pattern : {"^Epoch \\d+/10 done$", "finished|d[a-z]ne", "(Epoch|Step) 10", "dones?", "[0-9]{2}"}) {
+  for (const char* pattern : {"^Epoch \\d+/10 done$", "finished|d[a-z]ne", "(Epoch|Step) 10", "dones?", "[0-9]{2}",
+                              "h [\\d/]+ d", "\\[?\\d\\d"}) {
     INFO(pattern);
     CHECK(findings_in("start\r\nEpoch 10/10 done\r\n", pattern).done);
     CHECK(!findings_in("start\r\nEpoch 9\r\n", pattern).done);
@@ -254,7 +255,7 @@ TEST_CASE("a set of texts is found where a plain search finds it") {
   };
   for (int round = 0; round < 3000; ++round) {
     const std::vector texts{letters(1, 24), letters(1, 24)};
-    const std::string text = letters(0, 40) + texts[0].substr(dice.between(0U, 1U)) + letters(0, 40);
+    const std::string text = letters(0, 150) + texts[0].substr(dice.between(0U, 1U)) + letters(0, 150);
     const auto from = dice.between<std::size_t>(0, 30);
     CHECK(TextSet(texts).find(text, from) == std::min(text.find(texts[0], from), text.find(texts[1], from)));
   }
@@ -322,6 +323,11 @@ TEST_CASE("a job's name stays text in every format") {
 TEST_CASE("a table is aligned by characters, and a very wide cell juts out") {
   CHECK(aligned_lines({{"é", "a"}, {"ab", "b"}, {"abcdef", "c"}, {"a", ""}}, 3) ==
         std::vector<std::string>{"é    a", "ab   b", "abcdef  c", "a"});
+}
+
+TEST_CASE("text is never cut inside a character") {
+  CHECK(shortened("aééé", 7) == "aééé");
+  CHECK(shortened("aééé", 5) == "a...");
 }
 
 TEST_CASE("any record gives a report") {

@@ -28,6 +28,7 @@ std::string sbatch_words_of(const std::string& yaml, const std::vector<std::stri
 
 TEST_CASE("a test's job has room for its setup and a reserve for its teardown") {
   CHECK(sbatch_words_of("- {name: a/%b, run: {script: x}}") == "--job-name=a/%b --output=a__b-%j.out --time=31");
+  CHECK(sbatch_words_of("- {name: тест 1, run: {script: x}}").ends_with("--output=тест_1-%j.out --time=31"));
   const std::string full = "- {name: a, driver_setup: s, run: {script: x, timeout: 61, teardown: t}}";
   CHECK(sbatch_words_of(full).ends_with("--time=18 --eval-teardown=00:05:00"));
   CHECK(sbatch_words_of(full, {"-t3"}).ends_with(".out --eval-teardown=00:01:59 -t3"));

@@ -11,16 +11,6 @@ namespace {
 // Bounds the work that one hit costs in a log without line ends.
 constexpr std::size_t line_reach = 2048;
 
-std::string with_digit_classes(std::string_view expression) {
-  std::string result;
-  for (std::size_t i = 0; i < expression.size(); ++i) {
-    const std::string_view piece = expression.substr(i, expression[i] == '\\' ? 2 : 1);
-    result += piece == "\\d" ? "[0-9]" : piece;
-    i += piece.size() - 1;
-  }
-  return result;
-}
-
 // The position of the `]` that closes the bracket expression opened at `open`.
 std::size_t bracket_end(std::string_view expression, std::size_t open) {
   std::size_t at = open + (expression.substr(open + 1).starts_with('^') ? 2 : 1);
@@ -32,6 +22,22 @@ std::size_t bracket_end(std::string_view expression, std::size_t open) {
     }
   }
   return at;
+}
+
+std::string with_digit_classes(std::string_view expression) {
+  std::string result;
+  for (std::size_t i = 0, brackets_end = 0; i < expression.size(); ++i) {
+    if (expression[i] == '[' && i >= brackets_end) brackets_end = bracket_end(expression, i);
+    const bool in_brackets = i < brackets_end;
+    if (expression.substr(i, 2) == "\\d") {
+      result += in_brackets ? "[:digit:]" : "[0-9]";
+      ++i;
+    } else {
+      result += expression[i];
+      if (expression[i] == '\\' && !in_brackets) result += expression.substr(++i, 1);
+    }
+  }
+  return result;
 }
 
 // The position of the `)` that closes the group opened at `open`.

@@ -5,11 +5,24 @@
 #include "core/text.hpp"
 
 namespace seval {
+namespace {
+
+bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+}  // namespace
+
+std::string_view first_bytes(std::string_view text, std::size_t count) {
+  while (count > 0 && count < text.size() && !starts_character(text[count])) --count;
+  return text.substr(0, count);
+}
+
+std::string shortened(std::string_view text, std::size_t longest) {
+  return text.size() <= longest ? printable(text) : printable(first_bytes(text, longest - 3)) + "...";
+}
 
 void align(std::vector<TextRow>& rows, std::size_t widest) {
   const auto width_of = [widest](std::string_view text) {
-    const auto characters = std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-    return std::min(static_cast<std::size_t>(characters), widest);
+    return std::min(static_cast<std::size_t>(std::ranges::count_if(text, starts_character)), widest);
   };
   std::vector<std::size_t> widths;
   for (const TextRow& row : rows) {

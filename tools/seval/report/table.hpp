@@ -1,10 +1,17 @@
-// Text in columns.
+// Text that must fit a width.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace seval {
+
+// At most `count` bytes, and no part of a UTF-8 character.
+std::string_view first_bytes(std::string_view text, std::size_t count);
+
+// Printable, and ending in "..." if it was cut.
+std::string shortened(std::string_view text, std::size_t longest);
 
 using TextRow = std::vector<std::string>;
 

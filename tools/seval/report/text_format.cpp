@@ -25,13 +25,6 @@ std::string section(std::string_view title, const std::vector<std::string>& line
   return lines.empty() ? "" : format("\n{}\n  {}\n", title, join(lines, "\n  "));
 }
 
-std::string shortened(std::string_view text, std::size_t longest) {
-  if (text.size() <= longest) return printable(text);
-  std::size_t cut = longest - 3;
-  while (cut > 0 && (text[cut] & 0xC0) == 0x80) --cut;
-  return printable(text.substr(0, cut)) + "...";
-}
-
 std::string memory_bar(const Step& step) {
   constexpr Bytes cells = 10;
   const MemoryUse& memory = step.memory;

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/step_line.hpp"
+#include "seval/report/table.hpp"
 
 namespace seval {
 namespace {
@@ -130,9 +131,7 @@ void add_oom_lines(std::vector<std::string>& lines, const Verdict& verdict) {
 }
 
 std::string log_phrase(const LogLine& line) {
-  constexpr std::size_t longest = 200;
-  return format("{}: {}{}", printable(line.file), printable(line.text.substr(0, longest)),
-                line.text.size() > longest ? "..." : "");
+  return format("{}: {}", printable(line.file), shortened(line.text, 200));
 }
 
 void add_step_notes(std::vector<std::string>& lines, const Verdict& verdict) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "seval/report/table.hpp"
 
 namespace seval {
 namespace {
@@ -21,11 +22,14 @@ phase() {
 }
 )";
 
-std::string as_file_name(std::string name) {
-  constexpr std::size_t longest = 200;
-  std::ranges::replace_if(
-      name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; }, '_');
-  return name.substr(0, longest);
+// Keeps the letters of any script, and nothing that sbatch or a shell reads as more than a letter.
+std::string as_file_name(std::string_view test) {
+  std::string name = printable(test);
+  const auto is_special = [](unsigned char byte) {
+    return byte < 0x80 && std::isalnum(byte) == 0 && byte != '-' && byte != '.';
+  };
+  std::ranges::replace_if(name, is_special, '_');
+  return std::string(first_bytes(name, 200));
 }
 
 // A flag for all roles beats a role's key, as it does with --eval-config.
