@@ -4,6 +4,8 @@
 load helpers
 load helpers_sites
 
+has_our_options() { [[ $(sbatch --help) == *--eval-jobs* ]]; }
+
 @test "Slurm does not constrain memory" {
   cluster_up nodbd cgroup.conf:ConstrainRAMSpace=no cgroup.conf:ConstrainSwapSpace=no
   assert_site_works
@@ -35,8 +37,22 @@ load helpers_sites
 }
 
 # bats test_tags=slow
-@test "configless" {
+@test "configless: the line goes into the controller's copy, under a running slurmd" {
   cluster_up nodbd configless
+  mv /etc/slurm/plugstack.conf .
+  cluster stop slurmctld
+  cluster start slurmctld
+  cluster stop node1
+  rm -r /var/spool/slurmd/node1/conf-cache
+  cluster start node1
+  export SLURM_CONF=/var/spool/slurmd/node1/conf-cache/slurm.conf
+  wait_until test -s $SLURM_CONF
+  run ! has_our_options
+  mv plugstack.conf /etc/slurm
+  scontrol reconfigure
+  wait_until has_our_options
+  wait_until srun true
+  alice seval doctor --probe
   assert_site_works
 }
 

@@ -84,6 +84,28 @@ check_clone_build() {
   count passed 1
 }
 
+# The guests are Debian, so the rpm goes into an empty folder, with only its dependencies left unchecked.
+install_the_rpm() {
+  make_rpm "$1"
+  # shellcheck disable=SC2016  # the inner shell expands them
+  in_build_root "rpm-$(product_folder "$1")" "$1" sh -exc '
+    rm -rf /build/system
+    in_system() { rpm --root /build/system --dbpath /database "$@"; }
+    in_system -i --nodeps /build/packages/*.rpm
+    in_system -q --conflicts slurm-spank-eval | grep "slurm < $1"
+    chroot /build/system /usr/bin/seval --version
+    test -f /build/system/usr/lib64/slurm/spank_eval.so
+    test ! -e /build/system/etc
+    in_system -e slurm-spank-eval
+    test -z "$(find /build/system/usr -type f)"' - "$1"
+}
+
+check_rpm() {
+  need_build_root rpm
+  step "Installing and removing the rpm" install_the_rpm 24.11
+  count passed 1
+}
+
 # Every sbatch, srun and slurmstepd loads the plugin: it must be hardened, need only glibc, and export only SPANK's names.
 inspect_plugin() {
   local facts want
