@@ -11,10 +11,26 @@
 namespace seval {
 namespace {
 
+// One entry for each CPU that Slurm counts: "3", or "3,11" at a site that counts a whole core as one. Empty if these
+// are more CPUs than the step was given.
+std::vector<std::string> as_slurm_counts(const std::vector<Count>& cpus, Count allocated) {
+  std::vector<std::string> counted;
+  for (const Count cpu : cpus) {
+    const auto siblings = cpus.size() <= allocated
+                              ? Result(std::to_string(cpu))
+                              : read_file(format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    const std::string entry(trim(siblings.value_or("")));
+    if (entry.empty()) return {};
+    if (std::ranges::count(counted, entry) == 0) counted.push_back(entry);
+    if (counted.size() > allocated) return {};
+  }
+  return cpus.size() <= allocated || counted.size() == allocated ? counted : std::vector<std::string>{};
+}
+
 // The step's CPUs, if Slurm confines it to them by cpuset or by affinity.
-std::vector<Count> find_own_cpus(const Cgroup& cgroup, const std::vector<pid_t>& tasks, Count allocated) {
-  auto cpus = parse_cpu_list(cgroup.read("cpuset.cpus.effective"));
-  if (!cpus.empty() && cpus.size() <= allocated) return cpus;
+std::vector<std::string> find_own_cpus(const Cgroup& cgroup, const std::vector<pid_t>& tasks, Count allocated) {
+  auto cpus = as_slurm_counts(parse_cpu_list(cgroup.read("cpuset.cpus.effective")), allocated);
+  if (!cpus.empty()) return cpus;
   std::set<Count> bound;
   for (const pid_t task : tasks) {
     cpu_set_t mask{};
@@ -23,7 +39,7 @@ std::vector<Count> find_own_cpus(const Cgroup& cgroup, const std::vector<pid_t>&
       if (CPU_ISSET(cpu, &mask)) bound.insert(cpu);
     }
   }
-  return bound.size() <= allocated ? std::vector(bound.begin(), bound.end()) : std::vector<Count>{};
+  return as_slurm_counts({bound.begin(), bound.end()}, allocated);
 }
 
 // The pool deals out places in the list of CPUs, since there may be no list.
@@ -143,7 +159,7 @@ Status Commands::start(ClientId client, Command& command) {
   const Cgroup leaf = cgroup.child("main");
   std::vector<std::string> cpus;
   for (const Count place : command.cpus) {
-    if (!own_cpus_.empty()) cpus.push_back(std::to_string(own_cpus_[place % own_cpus_.size()]));
+    if (!own_cpus_.empty()) cpus.push_back(own_cpus_[place % own_cpus_.size()]);
   }
   const Grant grant{cgroup.name(), command.demand.memory, command.demand.cores, join(cpus, ",")};
 
@@ -203,9 +219,9 @@ void Commands::measure(Command& command) {
   const std::string counters = cgroup.read("memory.events");
   const auto kills = static_cast<Count>(keyed_number(counters, "oom_kill"));
   if (command.parent != 0) commands_.at(command.parent).nested_kills += kills;
-  // A container may die at a limit of its own, and the command go on. An OOM after the order to stop is its result.
-  if (kills <= command.nested_kills || (event.status == 0 && cgroup.own_limit_hits() == 0)) return;
-  if (event.stop == Stop::timeout || event.stop == Stop::deadline) return;
+  // An OOM at this limit or a wider one kills the whole command. One at a container's own limit is not the command's.
+  if (kills <= command.nested_kills || (event.status != SIGKILL && cgroup.own_limit_hits() == 0)) return;
+  if (event.stop == Stop::timeout || event.stop == Stop::deadline) return;  // the OOM followed from being stopped
   event.stop = Stop::oom;
   if (const Count hits = cgroups_.job.own_limit_hits(); hits > std::exchange(job_hits_, hits)) job_was_full_ = event.at;
   const bool by_parent = command.parent != 0 && commands_.at(command.parent).cgroup->own_limit_hits() > 0;

@@ -71,7 +71,7 @@ class Commands {
   Cgroup base_;
   PerRole<Share> roles_;
   bool has_all_devices_;
-  std::vector<Count> own_cpus_;  // empty if the job shares its CPUs with other jobs
+  std::vector<std::string> own_cpus_;  // empty if the job shares its CPUs with other jobs
   Pool pool_;
   std::function<void(const CommandEvent&)> on_end_;
   Status base_is_ready_;

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
 namespace seval {
@@ -19,16 +20,18 @@ long call_bpf(bpf_cmd command, Fill fill) {
   return syscall(SYS_bpf, command, &request, sizeof request);
 }
 
-// Its own and its ancestors'. Where the kernel will not say, it has not let Slurm attach any.
-std::vector<std::uint32_t> filters_binding(const Fd& cgroup) {
+// Its own and its ancestors'.
+Result<std::vector<std::uint32_t>> filters_binding(const Fd& cgroup) {
   std::vector<std::uint32_t> ids(most_filters);
-  call_bpf(BPF_PROG_QUERY, [&](bpf_attr& request) {
+  const long queried = call_bpf(BPF_PROG_QUERY, [&](bpf_attr& request) {
     request.query.target_fd = static_cast<std::uint32_t>(cgroup.get());
     request.query.attach_type = BPF_CGROUP_DEVICE;
     request.query.query_flags = BPF_F_QUERY_EFFECTIVE;
     request.query.prog_ids = reinterpret_cast<std::uintptr_t>(ids.data());
     request.query.prog_cnt = most_filters;
   });
+  const bool kernel_has_none = errno == ENOSYS || errno == EINVAL;
+  if (queried != 0 && !kernel_has_none) return system_error("read the step's device filter");
   std::erase(ids, 0);
   return ids;
 }
@@ -50,8 +53,9 @@ Status copy_device_filters(const Cgroup& from, const Cgroup& to) {
   const auto target = open_file(to.path(""), O_DIRECTORY);
   if (!source || !target) return source ? target.error() : source.error();
   const auto wanted = filters_binding(*source);
-  if (wanted == filters_binding(*target)) return {};
-  const bool attached = std::ranges::all_of(wanted, [&](std::uint32_t id) { return attach_filter(id, *target); });
+  if (!wanted) return wanted.error();
+  if (*wanted == filters_binding(*target).value_or({})) return {};
+  const bool attached = std::ranges::all_of(*wanted, [&](std::uint32_t id) { return attach_filter(id, *target); });
   return attached ? Status{} : system_error("keep the command to the step's devices");
 }
 

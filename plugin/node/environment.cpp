@@ -70,8 +70,4 @@ void patch_own_variables(const Patch& patch) {
   }
 }
 
-void apply_command_environment(Count cores, Bytes memory) {
-  patch_own_variables(patch_for_command(own_variables(), inspect_host(), cores, memory));
-}
-
 }  // namespace seval

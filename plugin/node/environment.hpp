@@ -14,7 +14,4 @@ Count count_visible_gpus(const Variables& variables, Count allocated);
 Variables own_variables();
 void patch_own_variables(const Patch& patch);
 
-// Applies the size rules again, for a command that this process is about to run. Zero keeps the step's value.
-void apply_command_environment(Count cores, Bytes memory);
-
 }  // namespace seval

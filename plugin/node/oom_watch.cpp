@@ -22,8 +22,8 @@ OomWatch::OomWatch(Loop& loop, StepCgroups cgroups, std::function<void(const Oom
   auto file = open_file(tasks.path(tasks.is_v1() ? "memory.oom_control" : "memory.events"), O_RDONLY);
   if (!file) return;
   if (!tasks.is_v1()) {
-    if (auto limit = open_file(cgroups_.job.path("memory.max"), O_WRONLY)) job_limit_file_ = std::move(*limit);
-    job_limit_ = cgroups_.job.memory_limit();
+    if (auto limit = open_file(cgroups_.job.path("memory.max"), O_RDWR)) job_limit_file_ = std::move(*limit);
+    job_limit_ = read_job_limit().value_or(0);
     first_job_hits_ = job_hits_;
     alarm_ = std::move(*file);
     read_again(alarm_);
@@ -52,10 +52,15 @@ void OomWatch::check_for_a_while(Milliseconds pause) {
   if (pause < 4000) loop_.after(this, pause, [this, pause] { check_for_a_while(pause * 2); });
 }
 
+// Through a descriptor that has been read before, since that needs no more of the job's memory.
+std::optional<Bytes> OomWatch::read_job_limit() const { return to_integer<Bytes>(trim(read_again(job_limit_file_))); }
+
 void OomWatch::make_room() {
-  if (job_limit_ == 0) return;
+  // Another step may have raised the limit already, and Slurm 26.05 can lower it under a running job.
+  if (job_limit_ == 0 || read_job_limit().value_or(job_limit_) != job_limit_) return;
   const std::string events = cgroups_.job.read("memory.events.local");
   if (events.empty() ? errno != ENOMEM : keyed_number(events, "oom") == first_job_hits_) return;
+  lseek(job_limit_file_.get(), 0, SEEK_SET);
   (void)write_all(job_limit_file_.get(), std::to_string(job_limit_ + room_to_report));
 }
 
@@ -73,10 +78,12 @@ void OomWatch::check() {
                                        : OomScope::node;
   const bool is_jobs = last_scope_ == OomScope::job;
   const Cgroup& full = is_jobs ? cgroups_.job : cgroups_.tasks;
+  // A rise of our own making is not the job's limit.
+  const Bytes job_limit = std::min(job_limit_, read_job_limit().value_or(job_limit_));
   const OomEvent oom{.at = now,
                      .scope = last_scope_,
                      .limit = last_scope_ == OomScope::node ? 0
-                              : is_jobs && job_limit_ > 0   ? job_limit_
+                              : is_jobs && job_limit > 0    ? job_limit
                                                             : full.memory_limit(),
                      .kills = kills - kills_,
                      .memory = full.memory_use()};

@@ -22,6 +22,7 @@ class OomWatch {
 
  private:
   void check_for_a_while(Milliseconds pause);
+  std::optional<Bytes> read_job_limit() const;
 
   Loop& loop_;
   StepCgroups cgroups_;

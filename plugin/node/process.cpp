@@ -18,16 +18,6 @@
 namespace seval {
 namespace {
 
-struct Pipe {
-  Fd reader;
-  Fd writer;
-};
-
-Pipe make_pipe() {
-  std::array<int, 2> ends{-1, -1};
-  return pipe2(ends.data(), O_CLOEXEC) == 0 ? Pipe{Fd(ends[0]), Fd(ends[1])} : Pipe{};
-}
-
 // Not every descriptor of slurmstepd is close-on-exec, and none may reach a user's process.
 void close_others_on_exec() {
   constexpr unsigned close_range_cloexec = 1U << 2U;

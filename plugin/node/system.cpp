@@ -22,6 +22,11 @@ Milliseconds read_clock(clockid_t clock) {
 
 }  // namespace
 
+Pipe make_pipe() {
+  std::array<int, 2> ends{-1, -1};
+  return pipe2(ends.data(), O_CLOEXEC) == 0 ? Pipe{Fd(ends[0]), Fd(ends[1])} : Pipe{};
+}
+
 Error system_error(std::string_view action, std::string_view path) {
   const int number = errno;
   std::array<char, 128> buffer{};
@@ -49,8 +54,8 @@ Result<std::string> read_all(int descriptor, std::size_t limit) {
   }
 }
 
-Result<std::string> read_file(const std::string& path, std::size_t limit, int folder) {
-  const auto file = open_file(path, O_RDONLY, 0, folder);
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  const auto file = open_file(path, O_RDONLY);
   if (!file) return file.error();
   auto text = read_all(file->get(), limit);
   if (!text) return fail("{}: {}", printable(path), text.error().message);

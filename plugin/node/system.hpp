@@ -37,6 +37,14 @@ class Fd {
   int descriptor_ = -1;
 };
 
+struct Pipe {
+  Fd reader;
+  Fd writer;
+};
+
+// Both ends are closed by exec, and both are empty if it fails.
+Pipe make_pipe();
+
 // "cannot ACTION PATH: " and the text of errno, which it leaves as it was.
 Error system_error(std::string_view action, std::string_view path = {});
 
@@ -47,7 +55,7 @@ inline constexpr std::size_t largest_file = 16 * mebibyte;
 
 // Reads to the end, and refuses more than `limit` bytes.
 Result<std::string> read_all(int descriptor, std::size_t limit = largest_file);
-Result<std::string> read_file(const std::string& path, std::size_t limit = largest_file, int folder = AT_FDCWD);
+Result<std::string> read_file(const std::string& path, std::size_t limit = largest_file);
 
 Status write_all(int descriptor, std::string_view text);
 

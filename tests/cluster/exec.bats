@@ -31,6 +31,68 @@ EOF
   refute_contains "$output" OOM
 }
 
+@test "a signal to the whole job reaches a wrapped command once" {
+  cat >count.py <<'EOF'
+import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN])  # real-time signals are queued, not merged
+print(sys.argv[1], "ready", flush=True)
+signal.sigwait([signal.SIGRTMIN])
+print(sys.argv[1], "twice" if signal.sigtimedwait([signal.SIGRTMIN], 3) else "once")
+EOF
+  submit once --eval-mem-per-job=100M <<'EOF'
+trap : RTMIN
+seval exec -- python3 count.py exec &
+seval phase work -- python3 count.py phase &
+until wait; do :; done
+EOF
+  wait_output once 'exec ready'
+  wait_output once 'phase ready'
+  scancel --full --signal="$(kill -l RTMIN)" "$(job_id once)"
+  wait_job once
+  assert_equal "$(grep -cE '^(exec|phase) once' once.out)" 2
+}
+
+@test "a timeout spares the tee that the output goes through" {
+  run_job piped --eval-mem-per-job=100M <<'EOF'
+seval exec --timeout 4s -- bash -c 'trap "sleep 0.3; echo saved; exit" TERM; sleep 777 & wait' > >(tee piped.log)
+echo "status $?"
+EOF
+  assert_contains "$output" 'status 124'
+  assert_equal "$(<piped.log)" saved
+}
+
+@test "a waiting command adds nothing to the load average" {
+  run_job waiting --eval-mem-per-job=100M <<'EOF'
+seval exec -- bash -c 'touch has-turn; until [[ -e waiting.go ]]; do sleep 0.2; done' &
+until [[ -e has-turn ]]; do sleep 0.2; done
+seval exec -- true &
+until child=$(pgrep -P $!) && [[ $(ps -o state= "$child") == S ]]; do sleep 0.2; done
+echo "state $(ps -o state= $!)"
+touch waiting.go
+wait
+EOF
+  assert_contains "$output" 'state S'
+}
+
+@test "an OOM at a container's own limit is not the command's" {
+  submit boxed --eval-mem-per-job=200M <<'EOF'
+seval exec -- bash -c '(echo "$SEVAL_CGROUP $BASHPID"; until [[ -e boxed.go ]]; do sleep 0.2; done; exec hog 60); exit 3'
+echo "status $?"
+EOF
+  wait_output boxed ^/
+  local cgroup pid
+  read -r cgroup pid <boxed.out
+  cgroup=/sys/fs/cgroup$cgroup
+  # As a container engine does.
+  echo +memory >"$cgroup/cgroup.subtree_control"
+  mkdir "$cgroup/box"
+  echo 20M >"$cgroup/box/memory.max"
+  echo "$pid" >"$cgroup/box/cgroup.procs"
+  touch boxed.go
+  wait_job boxed
+  assert_matches "$(job_output boxed)" 'Killed.*status 3'
+}
+
 @test "an OOM kills the whole command, and no more" {
   run_job contained --eval-mem-per-job=100M <<'EOF'
 seval exec --name 'a "name"' --result oom.json -- bash -c 'hog 300 & wait; sleep 5; echo survived'; echo "oom $?"

@@ -20,6 +20,7 @@ EOF
 
   submit extended -N2 "${reserve[@]}" <<<'srun ./stubborn exit; seval time-left'
   submit overrun --time=1 --mem=200M <<<'srun --mem=100M sleep 600'
+  submit outlasts --time=1 --eval-mem-per-job=20M --eval-headroom=40M <<<"seval exec -- bash -c 'setsid ./stubborn & wait'"
   submit steps -N2 "${reserve[@]}" <<'EOF'
 srun ./stubborn
 echo "stopped at $EPOCHSECONDS"
@@ -109,6 +110,14 @@ assert_stopped_at() {
 @test "a step that hits the time limit is told that it was not OOM" {
   wait_job overrun
   assert_equal "$(grep -cE "^seval: step 0 .*time limit.*not OOM.* of 100M" overrun.out)" 1
+}
+
+@test "no process or cgroup of a command outlives the time limit" {
+  wait_job outlasts
+  assert_contains "$(job_output outlasts)" started
+  assert_equal "$(why outlasts)" timeout
+  assert_equal "$(grep -lsa SLURM_JOB_NAME=outlasts /proc/[0-9]*/environ)" ''
+  assert_equal "$(find /sys/fs/cgroup -path "*/job_$(job_id outlasts)/*seval")" ''
 }
 
 @test "time-left follows scontrol update" {

@@ -37,7 +37,7 @@ TEST_CASE("a stored record is looked for where it was put") {
   const auto begin = value_of(decode<BeginEvent>(format_1_begin));
   CHECK(record_root("", "/home/u", 7) == "/home/u/.local/state/seval");
   CHECK(record_root("/records", "/home/u", 7) == "/records/7");
-  CHECK(attempt_folder(begin) + "/" + step_file_name(begin) == "a_b/1/1042/1700000000-1/3.n1");
+  CHECK(attempt_folder(begin) + "/" + step_file_name(begin) == "a b/1/1042/1700000000-1/3.n1");
 }
 
 }  // namespace seval

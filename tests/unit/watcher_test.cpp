@@ -119,6 +119,17 @@ TEST_CASE("an OOM is put down to the limit that ran out", "[watcher]") {
   CHECK(ooms[0].at <= step.recorded<MarkEvent>().at(0).at);
 }
 
+TEST_CASE("a job that ran out of memory gets room to report, unless its limit has changed", "[watcher]") {
+  const auto [meanwhile, afterwards] = GENERATE(table<Bytes, Bytes>({{200, 216}, {216, 216}, {100, 100}}));
+  WatchedStep step;
+  step.folder.put("cg/job/memory.max", std::to_string(200 * mebibyte));
+  value_of(step.start());
+  step.folder.put("cg/job/memory.max", std::to_string(meanwhile * mebibyte));
+  step.folder.put("cg/job/memory.events.local", "oom 1\n");
+  step.finish();
+  CHECK(value_of(read_file(step.folder.path("cg/job/memory.max"))) == std::to_string(afterwards * mebibyte));
+}
+
 TEST_CASE("a flood of marks from many clients is thinned, and keeps its last", "[watcher]") {
   WatchedStep step;
   value_of(step.start());

@@ -27,7 +27,7 @@ with_image() {
 need_machine() {
   local word
   for word in $2; do
-    [[ $word =~ ^(cpus=[0-9]+|memory=[0-9]+[MG]|timeout=[0-9]+|cgroup=[12]|instructions|stock|package|docker|frameworks)$ ]] ||
+    [[ $word =~ ^(cpus=[0-9]+|memory=[0-9]+[MG]|timeout=[0-9]+|cgroup=[12]|threads=2|instructions|stock|package|docker|frameworks)$ ]] ||
       die "unknown guest setting '$word'"
   done
   need_guest_image bookworm
@@ -71,11 +71,12 @@ exec_qemu() {
   if spec_has "$3" frameworks; then
     cpu=max extra=(-drive "file=$FRAMEWORKS.disk,format=raw,if=virtio,snapshot=on")
   fi
+  if spec_has "$3" threads=2; then cpu+=,vendor=GenuineIntel; fi # QEMU gives an emulated AMD no threads
   # The guest's clock then advances one nanosecond for each instruction.
   if spec_has "$3" instructions; then extra+=(-icount "shift=0,sleep=off"); fi
   # One emulator thread: with several, QEMU 7.2 now and then panics the guest while its kernel patches itself.
   exec qemu-system-x86_64 -accel tcg,thread=single -cpu "$cpu" \
-    -smp "$(spec_value "$3" cpus 8)" -m "$(spec_value "$3" memory 8G)" \
+    -smp "$(spec_value "$3" cpus 8),threads=$(spec_value "$3" threads 1)" -m "$(spec_value "$3" memory 8G)" \
     -nodefaults -nic none -display none -no-reboot -chardev stdio,id=console,signal=off -serial chardev:console \
     -kernel "$boot/kernel" -initrd "$boot/initrd" \
     -append "$KERNEL_OPTIONS CGROUP=$cgroup SLURM=$prefix" \

@@ -80,7 +80,7 @@ void enter_share(const StepRequest& request, const Grant& grant) {
   setenv("SEVAL_CORES", std::to_string(grant.cores).c_str(), 1);
   setenv("SEVAL_CGROUP", grant.cgroup.c_str(), 1);
   setenv(wrapped_variable, "exec", 0);
-  apply_command_environment(grant.cores, grant.memory);
+  patch_own_variables(patch_for_command(own_variables(), inspect_host(), grant.cores, grant.memory));
 }
 
 int exec_failure(const std::string& message) {

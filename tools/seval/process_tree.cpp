@@ -1,5 +1,9 @@
 #include "seval/process_tree.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
 #include <map>
 
 #include "core/text.hpp"
@@ -17,10 +21,18 @@ Process inspect_process(pid_t pid) {
   return {pid, to_integer<pid_t>(words.at(1)).value_or(0), stat.substr(name_start, name_end - name_start)};
 }
 
-std::vector<Process> descendants() {
+ProcessTree::ProcessTree() {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  siginfo_t state{};
+  const bool has_children = waitid(P_ALL, 0, &state, WEXITED | WNOHANG | WNOWAIT) == 0;
+  if (!has_children) return;
+  for (const auto& process : list()) earlier_.push_back(process.pid);
+}
+
+std::vector<Process> ProcessTree::list() const {
   std::map<pid_t, std::vector<Process>> children;
   for (const auto& entry : list_folder("/proc").value_or({})) {
-    if (const auto pid = to_integer<pid_t>(entry)) {
+    if (const auto pid = to_integer<pid_t>(entry); pid && std::ranges::count(earlier_, *pid) == 0) {
       Process process = inspect_process(*pid);
       children[process.parent].push_back(std::move(process));
     }

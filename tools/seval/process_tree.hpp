@@ -15,7 +15,15 @@ struct Process {
 
 Process inspect_process(pid_t pid);
 
-// Of this process. It must be a subreaper, or daemons slip out of its tree.
-std::vector<Process> descendants();
+// What this process starts from now on, daemons included. It leaves out the children that it already has: a shell
+// makes the `tee` of `COMMAND > >(tee log)` one.
+class ProcessTree {
+ public:
+  ProcessTree();
+  std::vector<Process> list() const;
+
+ private:
+  std::vector<pid_t> earlier_;
+};
 
 }  // namespace seval

@@ -1,6 +1,7 @@
 #include "seval/supervisor.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <memory>
 
 #include "core/step_line.hpp"
 #include "node/sockets.hpp"
@@ -19,9 +21,15 @@ namespace {
 
 constexpr Milliseconds longest_timeout_grace = 10'000;
 
+struct Start {
+  const Supervision& supervision;
+  const Fd& connection;
+  std::optional<StepReply> reply{};
+};
+
 // Runs in a child that shares our memory until it calls exec, so what it leaves in `reply` reaches its parent.
-[[noreturn, gnu::noinline]] void become_command(const Supervision& supervision, const Fd& connection,
-                                                std::optional<StepReply>& reply) noexcept {
+int become_command(void* argument) noexcept {
+  auto& [supervision, connection, reply] = *static_cast<Start*>(argument);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (connection) {
     send_packet(connection, encode(supervision.request));
@@ -37,18 +45,40 @@ constexpr Milliseconds longest_timeout_grace = 10'000;
   _exit(code);
 }
 
-[[gnu::noinline]] pid_t start_command(const Supervision& supervision, const Fd& connection,
-                                      std::optional<StepReply>& reply) {
-  const pid_t child = vfork();  // NOLINT(*vfork): copying the page tables is a large part of a short command's cost
-  if (child == 0) become_command(supervision, connection, reply);
-  asm volatile("" : : "r"(&reply) : "memory");  // or the optimiser concludes that no path here has written to it
+// Returns once the child has called exec or ended. Not fork, whose copying is a large part of a short command's cost;
+// and not vfork, whose wait would add each command that awaits its turn to the node's load average.
+pid_t start_command(Start& start) {
+  Pipe running = make_pipe();
+  if (!running.reader) return -1;
+  const std::size_t size = 96 * 1024 + start.supervision.command.size_bytes();  // execvp may copy the list of words
+  const auto stack = std::make_unique_for_overwrite<char[]>(size);              // NOLINT(*-c-arrays)
+  const pid_t child = clone(become_command, stack.get() + size / 16 * 16, CLONE_VM | SIGCHLD, &start);
+  running.writer = Fd();
+  char nothing = 0;
+  if (child > 0) (void)TEMP_FAILURE_RETRY(read(running.reader.get(), &nothing, 1));
   return child;
+}
+
+// Slurm signals either its task alone, or many processes at once and then perhaps the command too.
+bool slurm_sent_it_to(pid_t command, const signalfd_siginfo& signal) {
+  const auto sender = static_cast<pid_t>(signal.ssi_pid);
+  if (sender == getppid() || inspect_process(sender).name != "slurmstepd") return false;
+  const std::string own_cgroups = read_file("/proc/self/cgroup").value_or("");
+  if (own_cgroups == read_file(format("/proc/{}/cgroup", command)).value_or("")) return true;
+  // Outside Slurm's cgroups only `scancel --full` finds it, by the batch script's process group.
+  const bool ends_the_job = signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGCONT;
+  return !ends_the_job && own_cgroups.find("/step_batch/") != std::string::npos;
 }
 
 class RunningCommand {
  public:
-  RunningCommand(pid_t child, const Fd& connection, std::optional<Milliseconds> timeout)
-      : child_(child), connection_(connection), is_connected_(connection), timeout_(timeout), time_left_(timeout) {
+  RunningCommand(pid_t child, const ProcessTree& tree, const Fd& connection, std::optional<Milliseconds> timeout)
+      : child_(child),
+        tree_(tree),
+        connection_(connection),
+        is_connected_(connection),
+        timeout_(timeout),
+        time_left_(timeout) {
     sigset_t passed_on;
     sigfillset(&passed_on);
     for (const int stop : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&passed_on, stop);  // we stop with the command
@@ -58,7 +88,10 @@ class RunningCommand {
 
   // Once it is being stopped, the whole tree gets the grace, not just its first process.
   CommandEvent wait() {
-    while (reap() && (!has_ended_ || (event_.stop != Stop::none && kill_rounds_ < 50))) wait_for_news();
+    const auto tree_lingers = [this] {
+      return event_.stop != Stop::none && kill_rounds_ < 50 && !tree_.list().empty();
+    };
+    while (reap() && (!has_ended_ || tree_lingers())) wait_for_news();
     event_.wall = steady_clock() - started_;
     if (is_connected_) send_packet(connection_, encode(CommandDone{event_.status, event_.stop == Stop::timeout}));
     while (is_connected_) take_reply();
@@ -90,7 +123,7 @@ class RunningCommand {
     if (!time_left_ || *time_left_ > 0) return;
     if (event_.stop == Stop::none)
       return stop(Stop::timeout, std::clamp<Milliseconds>(*timeout_ / 3, 1000, longest_timeout_grace));
-    for (const auto& process : descendants()) kill(process.pid, SIGKILL);
+    for (const auto& process : tree_.list()) kill(process.pid, SIGKILL);
     ++kill_rounds_;
     time_left_ = 100;
   }
@@ -99,7 +132,8 @@ class RunningCommand {
     signalfd_siginfo signal{};
     if (read(signals_.get(), &signal, sizeof signal) != sizeof signal || has_ended_) return;
     // The terminal's signals reach the command by themselves.
-    if (signal.ssi_signo != SIGCHLD && signal.ssi_code != SI_KERNEL) kill(child_, static_cast<int>(signal.ssi_signo));
+    if (signal.ssi_signo == SIGCHLD || signal.ssi_code == SI_KERNEL || slurm_sent_it_to(child_, signal)) return;
+    kill(child_, static_cast<int>(signal.ssi_signo));
   }
 
   void take_reply() {
@@ -115,7 +149,7 @@ class RunningCommand {
   void stop(Stop reason, Milliseconds grace) {
     event_.stop = reason;
     time_left_ = grace;
-    for (const auto& process : descendants()) {
+    for (const auto& process : tree_.list()) {
       // srun would answer with SIGKILL for its step, which gets its own SIGTERM at the deadline.
       if (reason == Stop::deadline && process.name == "srun") continue;
       kill(process.pid, SIGTERM);
@@ -124,6 +158,7 @@ class RunningCommand {
   }
 
   pid_t child_;
+  const ProcessTree& tree_;
   const Fd& connection_;
   bool is_connected_;
   std::optional<Milliseconds> timeout_;
@@ -139,18 +174,19 @@ class RunningCommand {
 }  // namespace
 
 Result<CommandEvent, Refusal> supervise(const Supervision& supervision) {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const ProcessTree tree;
   (void)std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, children leave no status
   const Milliseconds began = steady_clock();
   for (int tries = 0;; back_off(tries++)) {
     const Milliseconds turned_away = steady_clock() - began;
     const auto connection = supervision.socket.empty() ? Fd() : connect_to_step(supervision.socket);
     if (!connection) return Refusal{connection.error().message};
-    std::optional<StepReply> reply;
-    const pid_t child = start_command(supervision, *connection, reply);
+    Start start{supervision, *connection};
+    const pid_t child = start_command(start);
+    const auto& reply = start.reply;
     if (child < 0) return Refusal{system_error("start a process").message};
     if (reply && std::holds_alternative<Grant>(*reply)) {
-      CommandEvent event = RunningCommand(child, *connection, supervision.timeout).wait();
+      CommandEvent event = RunningCommand(child, tree, *connection, supervision.timeout).wait();
       event.waited += turned_away;
       return event;
     }
