@@ -60,7 +60,7 @@ target_link_libraries(seval_common PUBLIC Threads::Threads)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/seval/*.cpp)
 list(FILTER tool_sources EXCLUDE REGEX "/main\\.cpp$")
-link_first(tool_sources tools/seval/step_client tools/seval/supervisor tools/seval/exec)
+link_first(tool_sources tools/seval/process_tree tools/seval/signals tools/seval/step_client tools/seval/supervisor tools/seval/exec)
 add_library(seval_tool STATIC ${tool_sources})
 target_include_directories(seval_tool PUBLIC tools)
 target_include_directories(seval_tool SYSTEM PUBLIC ${YAML_CPP_INCLUDE_DIR})

@@ -166,6 +166,7 @@ struct CommandEvent {
   OomScope scope = OomScope::step;  // for an OOM; `step` is the command's own limit
   Bytes limit = 0;
   Bytes peak = 0;
+  Count kills = 0;  // by OOM, also where that was not what stopped it
 
   static constexpr std::string_view kind = "command";
   static void fields(auto& self, auto& field) {
@@ -181,6 +182,7 @@ struct CommandEvent {
     field("scope", self.scope);
     field("limit", self.limit);
     field("peak", self.peak);
+    field("kills", self.kills);
   }
 };
 

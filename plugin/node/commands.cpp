@@ -11,25 +11,23 @@
 namespace seval {
 namespace {
 
-// One entry for each CPU that Slurm counts: "3", or "3,11" at a site that counts a whole core as one. Empty if these
-// are more CPUs than the step was given.
-std::vector<std::string> as_slurm_counts(const std::vector<Count>& cpus, Count allocated) {
+// One entry for each CPU that Slurm counts: "3", or "3,11" where it counts a whole core as one. Empty if these are more
+// CPUs than the step was given.
+std::vector<std::string> as_slurm_counts(const std::vector<Count>& cpus, const PoolSetup& setup) {
+  const bool by_core = setup.counts_cores && cpus.size() > setup.cpus;
   std::vector<std::string> counted;
   for (const Count cpu : cpus) {
-    const auto siblings = cpus.size() <= allocated
-                              ? Result(std::to_string(cpu))
-                              : read_file(format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-    const std::string entry(trim(siblings.value_or("")));
-    if (entry.empty()) return {};
+    const std::string siblings = format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu);
+    const std::string entry = by_core ? std::string(trim(read_file(siblings).value_or(""))) : std::to_string(cpu);
     if (std::ranges::count(counted, entry) == 0) counted.push_back(entry);
-    if (counted.size() > allocated) return {};
+    if (entry.empty() || counted.size() > setup.cpus) return {};
   }
-  return cpus.size() <= allocated || counted.size() == allocated ? counted : std::vector<std::string>{};
+  return counted;
 }
 
 // The step's CPUs, if Slurm confines it to them by cpuset or by affinity.
-std::vector<std::string> find_own_cpus(const Cgroup& cgroup, const std::vector<pid_t>& tasks, Count allocated) {
-  auto cpus = as_slurm_counts(parse_cpu_list(cgroup.read("cpuset.cpus.effective")), allocated);
+std::vector<std::string> find_own_cpus(const Cgroup& cgroup, const std::vector<pid_t>& tasks, const PoolSetup& setup) {
+  auto cpus = as_slurm_counts(parse_cpu_list(cgroup.read("cpuset.cpus.effective")), setup);
   if (!cpus.empty()) return cpus;
   std::set<Count> bound;
   for (const pid_t task : tasks) {
@@ -39,7 +37,7 @@ std::vector<std::string> find_own_cpus(const Cgroup& cgroup, const std::vector<p
       if (CPU_ISSET(cpu, &mask)) bound.insert(cpu);
     }
   }
-  return as_slurm_counts({bound.begin(), bound.end()}, allocated);
+  return as_slurm_counts({bound.begin(), bound.end()}, setup);
 }
 
 // The pool deals out places in the list of CPUs, since there may be no list.
@@ -60,7 +58,7 @@ Commands::Commands(Loop& loop, Service& service, Mounts mounts, StepCgroups cgro
       base_(cgroups_.step.child("seval")),
       roles_(setup.roles),
       has_all_devices_(setup.has_all_devices),
-      own_cpus_(find_own_cpus(cgroups_.tasks, tasks, setup.cpus)),
+      own_cpus_(find_own_cpus(cgroups_.tasks, tasks, setup)),
       pool_(setup.memory, places(setup.cpus), {roles_.shared.jobs, roles_.build.jobs, roles_.verify.jobs}),
       on_end_(std::move(on_end)),
       base_is_ready_(base_.create()),
@@ -217,10 +215,13 @@ void Commands::measure(Command& command) {
   event.cpu = static_cast<Milliseconds>(keyed_number(cgroup.read("cpu.stat"), "usage_usec") / 1000);
   event.peak = cgroup.peak();
   const std::string counters = cgroup.read("memory.events");
-  const auto kills = static_cast<Count>(keyed_number(counters, "oom_kill"));
-  if (command.parent != 0) commands_.at(command.parent).nested_kills += kills;
+  event.kills = static_cast<Count>(keyed_number(counters, "oom_kill"));
+  if (command.parent != 0) commands_.at(command.parent).nested_kills += event.kills;
+  if (event.kills <= command.nested_kills) return;
   // An OOM at this limit or a wider one kills the whole command. One at a container's own limit is not the command's.
-  if (kills <= command.nested_kills || (event.status != SIGKILL && cgroup.own_limit_hits() == 0)) return;
+  const bool died_whole =
+      event.status == SIGKILL || keyed_number(cgroup.read("memory.events.local"), "oom_group_kill") > 0;
+  if (!died_whole && cgroup.own_limit_hits() == 0) return;
   if (event.stop == Stop::timeout || event.stop == Stop::deadline) return;  // the OOM followed from being stopped
   event.stop = Stop::oom;
   if (const Count hits = cgroups_.job.own_limit_hits(); hits > std::exchange(job_hits_, hits)) job_was_full_ = event.at;

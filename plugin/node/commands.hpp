@@ -18,6 +18,7 @@ struct PoolSetup {
   Count cpus = 0;
   PerRole<Share> roles{};       // zero for a job with no resource options
   bool has_all_devices = true;  // Slurm gives a script all of the job's GPUs, but a step or a task perhaps only some
+  bool counts_cores = false;    // each of `cpus` is a whole core, however many threads it has
 };
 
 class Commands {

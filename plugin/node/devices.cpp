@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "node/environment.hpp"
+
 namespace seval {
 namespace {
 
@@ -30,8 +32,8 @@ Result<std::vector<std::uint32_t>> filters_binding(const Fd& cgroup) {
     request.query.prog_ids = reinterpret_cast<std::uintptr_t>(ids.data());
     request.query.prog_cnt = most_filters;
   });
-  const bool kernel_has_none = errno == ENOSYS || errno == EINVAL;
-  if (queried != 0 && !kernel_has_none) return system_error("read the step's device filter");
+  // In a user namespace the kernel does not tell.
+  if (queried != 0 && errno == EPERM && node_has_gpus()) return system_error("read the step's device filter");
   std::erase(ids, 0);
   return ids;
 }

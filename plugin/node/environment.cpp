@@ -13,6 +13,9 @@
 namespace seval {
 namespace {
 
+constexpr const char* nvidia_control = "/dev/nvidiactl";
+constexpr const char* amd_control = "/dev/kfd";
+
 Count threads_per_core() {
   const auto mask = read_file("/sys/devices/system/cpu/cpu0/topology/thread_siblings", 4096).value_or("");
   int threads = 0;
@@ -51,10 +54,12 @@ std::string host_name() {
   return system.nodename;
 }
 
+bool node_has_gpus() { return access(nvidia_control, F_OK) == 0 || access(amd_control, F_OK) == 0; }
+
 Count count_visible_gpus(const Variables& variables, Count allocated) {
   if (const auto listed = count_listed_gpus(variables)) return *listed;
-  const Count present = count_usable_devices("/dev/nvidiactl", "/dev/", "nvidia") +
-                        count_usable_devices("/dev/kfd", "/dev/dri/", "renderD");
+  const Count present = count_usable_devices(nvidia_control, "/dev/", "nvidia") +
+                        count_usable_devices(amd_control, "/dev/dri/", "renderD");
   return present > 0 ? present : allocated;
 }
 

@@ -8,6 +8,8 @@ namespace seval {
 Host inspect_host();
 std::string host_name();
 
+bool node_has_gpus();
+
 // The GPUs that a program started with these variables would see, or `allocated` if there is no sign of any.
 Count count_visible_gpus(const Variables& variables, Count allocated);
 

@@ -34,10 +34,9 @@ class Loop {
   void post(Action action);
   template <class Work>
   auto call(Work work) {
-    auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
-    auto result = task->get_future();
-    post([task] { (*task)(); });
-    return result;
+    auto [action, result] = with_future(std::move(work));
+    post(std::move(action));
+    return std::move(result);
   }
 
  private:

@@ -2,29 +2,31 @@
 #pragma once
 
 #include <chrono>
-#include <csignal>
+#include <functional>
 #include <future>
+#include <memory>
 #include <optional>
-#include <thread>
 
 #include "core/units.hpp"
 
 namespace seval {
 
-// The thread is detached, so `work` must own all that it uses. It takes none of its host's signals.
+// The thread is detached, so `work` must own all that it uses. It takes none of its host's signals. Throws if it cannot
+// start.
+void run_in_thread(std::function<void()> work);
+
+// A call that does `work`, and the future of its result.
+template <class Work>
+auto with_future(Work work) {
+  auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
+  return std::pair(std::function<void()>([task] { (*task)(); }), task->get_future());
+}
+
 template <class Work>
 auto start_thread(Work work) {
-  struct SignalsBlocked {
-    sigset_t before{};
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-  } blocked;
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &blocked.before);
-  std::packaged_task<decltype(work())()> task(std::move(work));
-  auto result = task.get_future();
-  std::thread(std::move(task)).detach();
-  return result;
+  auto [call, result] = with_future(std::move(work));
+  run_in_thread(std::move(call));
+  return std::move(result);
 }
 
 template <class T>

@@ -74,7 +74,12 @@ Result<PoolSetup> pool_of_step(spank_t spank, const Admission& admission, bool r
         "seval exec works in the batch script, or in a step with all of the job's {} on its node; this step has a part",
         has_all_memory ? "CPUs" : "memory");
   }
-  return PoolSetup{memory, job_item<std::uint16_t>(spank, S_JOB_NCPUS), plan.roles, runs_script};
+  const Count cpus = job_item<std::uint16_t>(spank, S_JOB_NCPUS);
+  return PoolSetup{.memory = memory,
+                   .cpus = cpus,
+                   .roles = plan.roles,
+                   .has_all_devices = runs_script,
+                   .counts_cores = parse_cpu_list(cores(S_JOB_ALLOC_CORES)).size() == cpus};
 }
 
 }  // namespace

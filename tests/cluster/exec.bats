@@ -52,6 +52,18 @@ EOF
   assert_equal "$(grep -cE '^(exec|phase) once' once.out)" 2
 }
 
+@test "a timeout sends one SIGTERM through nested wrappers" {
+  cat >saves <<'EOF'
+#!/bin/bash
+trap 'trap - TERM; sleep 0.5; echo saved; exit' TERM
+sleep 777 &
+wait
+EOF
+  chmod +x saves
+  run_job layers --eval-mem-per-job=100M <<<'seval phase work --timeout 6s -- seval exec -- ./saves; echo "status $?"'
+  assert_matches "$output" 'saved.*status 124'
+}
+
 @test "a timeout spares the tee that the output goes through" {
   run_job piped --eval-mem-per-job=100M <<'EOF'
 seval exec --timeout 4s -- bash -c 'trap "sleep 0.3; echo saved; exit" TERM; sleep 777 & wait' > >(tee piped.log)
@@ -91,12 +103,14 @@ EOF
   touch boxed.go
   wait_job boxed
   assert_matches "$(job_output boxed)" 'Killed.*status 3'
+  assert_equal "$(why boxed)" completed
 }
 
 @test "an OOM kills the whole command, and no more" {
   run_job contained --eval-mem-per-job=100M <<'EOF'
 seval exec --name 'a "name"' --result oom.json -- bash -c 'hog 300 & wait; sleep 5; echo survived'; echo "oom $?"
 seval exec --result fits.json -- hog 40
+seval exec --result quiet.json -- no-such-program 2>&-
 seval exec --timeout 1s --result late.json -- bash -c 'trap "" TERM; sleep 777'; echo "late $?"
 EOF
   assert_matches "$output" 'seval: .*limit of 100M.*oom 137.*seval: .*not OOM.*late 124'
@@ -104,6 +118,7 @@ EOF
   assert_equal "$(jq -c '[.name, .cause, .limit_bytes]' oom.json)" '["a \"name\"","oom",104857600]'
   assert_equal "$(jq '.cause == "completed" and .peak_bytes > 40e6 and .cpu_seconds > 0' fits.json)" true
   assert_equal "$(jq -r .cause late.json)" timeout
+  assert_equal "$(jq .exit_code quiet.json)" 127
   assert_equal "$(job_state contained)" COMPLETED
 }
 

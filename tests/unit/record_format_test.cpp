@@ -20,7 +20,7 @@ TEST_CASE("every key and value of a stored record is read") {
       "oom at=1 scope=job limit=2 kills=3 peak=4 processes=5 cache=6 shared=7 .", "oom at=1 scope=node .",
       "deadline at=1 cut_short=1 .",
       "command at=1 wall=2 waited=3 cpu=4 phase=work name=x role=verify status=9 stop=oom scope=job limit=5 peak=6 .",
-      "command stop=timeout .", "command stop=killed .",
+      "command stop=timeout kills=1 .", "command stop=killed .",
       "controller at=1 state=TIMEOUT requeued=1 started=2 ends=3 time_limit=4 preempted=5 output=/o errors=/e .",
       "end at=1 status=9 stop=deadline srun_fails=1 refused=1 peak=2 processes=3 cache=4 shared=5 job_kills=6 "
       "limit_due=7 suspended=8 .",

@@ -214,6 +214,11 @@ TEST_CASE("a kill that only the job's counter shows is not overlooked") {
   CHECK(ruling(Story().add(end)) == "oom work failed");
   CHECK(ruling(Story().told("TIMEOUT", 605).add(end)) == "unknown work timeout");
   CHECK(ruling(Story().add(EndEvent{.at = Story::at(9), .job_kills = 1})) == "unknown work completed");
+  // The kill was in a container that a command ran, or came after the command's timeout.
+  for (const Stop stop : {Stop::none, Stop::timeout}) {
+    const CommandEvent command{.at = Story::at(5), .stop = stop, .kills = 1};
+    CHECK(ruling(Story().add(command).add(EndEvent{.at = Story::at(9), .job_kills = 1})) == "completed work completed");
+  }
   CHECK(ruling(Story().command(1, Stop::oom).add(end)) == "failed work failed");
 }
 

@@ -54,7 +54,15 @@ int dispatch(Words words) {
   return usage_error;
 }
 
+// Or the next file that we open would take its number, and get our messages.
+void occupy_closed_streams() {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
+  }
+}
+
 int run_tool(int count, char** words) {
+  occupy_closed_streams();
   try {
     const int code = dispatch(Words(words, static_cast<std::size_t>(count)).subspan(count > 0 ? 1 : 0));
     if (std::fflush(stdout) == 0) return code;

@@ -20,7 +20,7 @@ Process inspect_process(pid_t pid);
 class ProcessTree {
  public:
   ProcessTree();
-  std::vector<Process> list() const;
+  std::vector<Process> list() const;  // parents first
 
  private:
   std::vector<pid_t> earlier_;

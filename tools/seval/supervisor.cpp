@@ -13,7 +13,7 @@
 
 #include "core/step_line.hpp"
 #include "node/sockets.hpp"
-#include "seval/process_tree.hpp"
+#include "seval/signals.hpp"
 #include "seval/step_client.hpp"
 
 namespace seval {
@@ -59,17 +59,6 @@ pid_t start_command(Start& start) {
   return child;
 }
 
-// Slurm signals either its task alone, or many processes at once and then perhaps the command too.
-bool slurm_sent_it_to(pid_t command, const signalfd_siginfo& signal) {
-  const auto sender = static_cast<pid_t>(signal.ssi_pid);
-  if (sender == getppid() || inspect_process(sender).name != "slurmstepd") return false;
-  const std::string own_cgroups = read_file("/proc/self/cgroup").value_or("");
-  if (own_cgroups == read_file(format("/proc/{}/cgroup", command)).value_or("")) return true;
-  // Outside Slurm's cgroups only `scancel --full` finds it, by the batch script's process group.
-  const bool ends_the_job = signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGCONT;
-  return !ends_the_job && own_cgroups.find("/step_batch/") != std::string::npos;
-}
-
 class RunningCommand {
  public:
   RunningCommand(pid_t child, const ProcessTree& tree, const Fd& connection, std::optional<Milliseconds> timeout)
@@ -88,9 +77,7 @@ class RunningCommand {
 
   // Once it is being stopped, the whole tree gets the grace, not just its first process.
   CommandEvent wait() {
-    const auto tree_lingers = [this] {
-      return event_.stop != Stop::none && kill_rounds_ < 50 && !tree_.list().empty();
-    };
+    const auto tree_lingers = [this] { return is_terminating_ && kill_rounds_ < 50 && !tree_.list().empty(); };
     while (reap() && (!has_ended_ || tree_lingers())) wait_for_news();
     event_.wall = steady_clock() - started_;
     if (is_connected_) send_packet(connection_, encode(CommandDone{event_.status, event_.stop == Stop::timeout}));
@@ -128,12 +115,11 @@ class RunningCommand {
     time_left_ = 100;
   }
 
-  void pass_signal_on() const {
+  void pass_signal_on() {
     signalfd_siginfo signal{};
-    if (read(signals_.get(), &signal, sizeof signal) != sizeof signal || has_ended_) return;
-    // The terminal's signals reach the command by themselves.
-    if (signal.ssi_signo == SIGCHLD || signal.ssi_code == SI_KERNEL || slurm_sent_it_to(child_, signal)) return;
-    kill(child_, static_cast<int>(signal.ssi_signo));
+    if (read(signals_.get(), &signal, sizeof signal) != sizeof signal || signal.ssi_signo == SIGCHLD) return;
+    if (const auto reason = order_from_above(signal)) return terminate_once(*reason);
+    if (!has_ended_ && !reached_command_too(signal, child_)) kill(child_, static_cast<int>(signal.ssi_signo));
   }
 
   void take_reply() {
@@ -149,12 +135,11 @@ class RunningCommand {
   void stop(Stop reason, Milliseconds grace) {
     event_.stop = reason;
     time_left_ = grace;
-    for (const auto& process : tree_.list()) {
-      // srun would answer with SIGKILL for its step, which gets its own SIGTERM at the deadline.
-      if (reason == Stop::deadline && process.name == "srun") continue;
-      kill(process.pid, SIGTERM);
-      kill(process.pid, SIGCONT);
-    }
+    terminate_once(reason);
+  }
+
+  void terminate_once(Stop reason) {
+    if (!std::exchange(is_terminating_, true)) terminate_tree(tree_, reason);
   }
 
   pid_t child_;
@@ -166,6 +151,7 @@ class RunningCommand {
   Fd signals_;
   Milliseconds started_ = steady_clock();
   bool has_ended_ = false;
+  bool is_terminating_ = false;
   int kill_rounds_ = 0;
   CommandEvent event_;
   std::optional<CommandEvent> outcome_;

@@ -28,6 +28,7 @@ void absorb(Record& record, EndEvent& end) {
 }
 
 void absorb(Record& record, CommandEvent& command) {
+  if (command.kills > 0 || command.stop == Stop::oom) record.commands_had_kills = true;
   if (command.stop == Stop::deadline) note_deadline(record, command.at, true);
   if (command.stop == Stop::timeout) keep_latest(record.last_timeout, command);
   if (command.stop == Stop::oom) {

@@ -46,6 +46,7 @@ struct Record {
   bool cut_short = false;  // by the deadline
   PerRole<CommandTally> commands{};
   std::vector<CommandEvent> command_ooms{};  // the first most_listed_commands
+  bool commands_had_kills = false;
   // The latest command that ended in each way that a script can pass on as its own exit status.
   std::optional<CommandEvent> last_oom{};
   std::optional<CommandEvent> last_timeout{};

@@ -59,8 +59,8 @@ bool merge_accounting(Step& step, const SlurmStep& row) {
 }
 
 Count count_unplaced_kills(const Record& record, const Timeline& timeline) {
-  // A command's event does not say how many processes died with it.
-  if (record.last_oom || std::ranges::any_of(timeline.ooms, [](const OomKill& oom) { return !oom.measured; })) return 0;
+  if (record.commands_had_kills || std::ranges::any_of(timeline.ooms, [](const OomKill& oom) { return !oom.measured; }))
+    return 0;
   const auto leading =
       std::ranges::find_if(record.parts, [](const auto& part) { return part.begin.leads && part.end; });
   if (leading == record.parts.end()) return 0;
