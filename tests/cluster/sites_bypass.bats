@@ -34,6 +34,7 @@ submit_by_rest() {
 
 # submit_by_cron NAME MIB: #SCRON lines take no plugin options, so the srun has them.
 submit_by_cron() {
+  command -v scrontab || skip "this Slurm was packaged without scrontab"
   alice scrontab - <<EOF
 #SCRON -J $1 -o /work/$1.out --open-mode=append --mem=$2
 * * * * * srun --eval-mem-per-job=100M bash -c 'echo limit \$($(command -v limit))'; echo ended
