@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <csignal>
 #include <numeric>
 #include <ranges>
 

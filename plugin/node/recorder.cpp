@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include <system_error>
 
 #include "node/system.hpp"
 #include "node/threads.hpp"

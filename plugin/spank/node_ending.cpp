@@ -1,6 +1,7 @@
 #include "spank/node_ending.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "core/cause.hpp"
 #include "spank/slurm.hpp"

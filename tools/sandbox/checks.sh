@@ -59,7 +59,7 @@ run_fuzzers() {
 }
 
 # What an administrator does: plain CMake on a clone, with the oldest supported compiler. It starts with no Slurm, then
-# finds one outside /usr.
+# finds one outside /usr. It is also the one build without unity batches, which hide a missing #include.
 build_a_clone() {
   rm -rf "$OUT/clone"
   mkdir -p "$SCRATCH/no-slurm/include/slurm" "$OUT/clone/slurm/lib/slurm"
