@@ -39,6 +39,7 @@ measure() {
   echo "$(peak_kib "${large[@]}") $(peak_kib "${small[@]}")" | figure '  memory, against a hundredth of that' x '<=' 1.25
 }
 
+exec 2> >(grep -v -e 'cannot run sacct' -e 'cannot run squeue' >&2) # the host has no Slurm
 cd "$HOME"
 write_record 1 1000
 write_record 2 100000
