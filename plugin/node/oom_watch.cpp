@@ -56,10 +56,11 @@ void OomWatch::check_for_a_while(Milliseconds pause) {
 std::optional<Bytes> OomWatch::read_job_limit() const { return to_integer<Bytes>(trim(read_again(job_limit_file_))); }
 
 void OomWatch::make_room() {
-  // Another step may have raised the limit already, and Slurm 26.05 can lower it under a running job.
-  if (job_limit_ == 0 || read_job_limit().value_or(job_limit_) != job_limit_) return;
+  if (job_limit_ == 0) return;
   const std::string events = cgroups_.job.read("memory.events.local");
   if (events.empty() ? errno != ENOMEM : keyed_number(events, "oom") == first_job_hits_) return;
+  // Another step may have raised the limit already, and Slurm 26.05 can lower it under a running job.
+  if (read_job_limit().value_or(job_limit_) != job_limit_) return;
   lseek(job_limit_file_.get(), 0, SEEK_SET);
   (void)write_all(job_limit_file_.get(), std::to_string(job_limit_ + room_to_report));
 }

@@ -6,6 +6,7 @@
 
 #include "node/system.hpp"
 #include "seval/readers/source.hpp"
+#include "seval/readers/words.hpp"
 #include "seval/report/blocks.hpp"
 
 namespace seval {
@@ -19,16 +20,16 @@ constexpr auto memory_signs = std::to_array<std::string_view>(
     {"ut of memory", "OutOfMemory", "OUT_OF_MEMORY", "ALLOC_FAILED", "OOM when allocating"});
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [text](std::string_view word) { return text.find(word) != nowhere; });
+  return std::ranges::any_of(words, [text](std::string_view word) { return mentions(text, word); });
 }
 
 // Whether a device's memory ran out, and this is an error rather than source code or a retry.
 bool is_gpu_error(std::string_view line) {
-  if (std::ranges::none_of(memory_signs, [line](std::string_view sign) { return has_any(line, {sign}); })) return false;
+  if (std::ranges::none_of(memory_signs, [line](std::string_view sign) { return mentions(line, sign); })) return false;
   const std::string text = lowercase(line);
   if (has_any(text, {"warning", "retry", "skipping", "falling back", "not a failure"})) return false;
-  if (has_any(text, {"reducing"}) && !has_any(text, {"try reducing", "consider reducing"})) return false;
-  if (has_any(text, {"recover"}) && !has_any(text, {"unrecover", "not recover"})) return false;
+  if (mentions(text, "reducing") && !has_any(text, {"try reducing", "consider reducing"})) return false;
+  if (mentions(text, "recover") && !has_any(text, {"unrecover", "not recover"})) return false;
   return !has_any(text, {"except ", "ray.exceptions", "cpuallocator", "seval: "}) &&
          has_any(text, {"cuda", "cublas", "cudnn", "cufft", "hip out", "hip error", "hiperror", "xpu out", "gpu ",
                         "gpu:", "gpu_", "resource_exhausted", "resource exhausted", "torch.outofmemory"});
@@ -69,7 +70,7 @@ class LogScanner {
         signs_(all_signs()) {}
 
   void scan(std::string_view block) {
-    if (block.starts_with(byte_order_mark)) block.remove_prefix(byte_order_mark.size());
+    block = without_byte_order_mark(block);
     for (std::size_t at = 0; (at = signs_.find(block)) != nowhere;) {
       const std::string_view line = line_around(block, at);
       const std::size_t end = end_of(line, block);
@@ -100,13 +101,13 @@ class LogScanner {
   }
 
   void examine(std::string_view line) {
-    if (const std::size_t start = line.find(last_line_start); start != nowhere && has_any(line, {" [seval why "})) {
+    if (const std::size_t start = line.find(last_line_start); start != nowhere && mentions(line, " [seval why ")) {
       return close_attempt(line.substr(start + last_line_start.size()));
     }
-    const std::size_t kill = line.find(has_any(line, {deadline_sign}) ? "seval: " : std::string_view(kill_sign_));
+    const std::size_t kill = line.find(mentions(line, deadline_sign) ? "seval: " : std::string_view(kill_sign_));
     pass_over(line.substr(0, kill));
     killed_ |= kill != nowhere;
-    current_.srun_was_refused |= has_any(line, {refusal_sign});
+    current_.srun_was_refused |= mentions(line, refusal_sign);
     if (is_gpu_error(line)) {
       current_.gpu_oom = {file_, std::string(trim(line))};
       after_gpu_error_.clear();
@@ -119,7 +120,7 @@ class LogScanner {
       said.remove_suffix(last_line_end_.size());
       take_until(said, ' ');
       current_.last_line = said;
-      own_ = has_any(said, {"requeued"}) ? std::nullopt : std::optional(current_findings());
+      own_ = mentions(said, "requeued") ? std::nullopt : std::optional(current_findings());
     }
     current_ = {};
     killed_ = false;
